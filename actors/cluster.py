@@ -1,0 +1,114 @@
+"""Starting an embedded Ray cluster on loopback, or joining one that the user names."""
+
+import contextlib
+import logging
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from schemas.errors import InputError
+
+_PROXY_NAMES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+_PROXY_VARIABLES = (*_PROXY_NAMES, *map(str.upper, _PROXY_NAMES))
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+# Only small messages pass through the object store: spectra go straight to disk.
+_OBJECT_STORE_BYTES = 256 << 20
+# Ray adds about 70 characters to this folder's path, and a socket's path may have 103.
+_MAX_TEMPORARY_ROOT = 20
+_CONNECT_SECONDS = 5
+# Ray puts the driver's working directory first on each worker's import path. A user's own
+# schemas.py or jobs/ there would hide ours, so Ray is started from our packages' folder.
+_PACKAGES = Path(__file__).parent.parent
+
+
+@contextlib.contextmanager
+def cluster(address: str | None, n_cpus: int | None = None) -> Iterator[dict[str, str]]:
+    """Yield the environment variables that actors need to behave as the user's own process."""
+    proxies = {name: os.environ.get(name, "") for name in _PROXY_VARIABLES}
+    with _joined(address) if address else _embedded(n_cpus):
+        yield {} if address else proxies
+
+
+@contextlib.contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if "://" in address:
+        raise InputError(f"address: give the head node as HOST:PORT, or auto, not {address}")
+    host, _, port = address.rpartition(":")
+    if address != "auto":
+        # Ray itself would go on trying for many minutes.
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        except (OSError, ValueError, OverflowError):
+            raise InputError(f"no Ray cluster answers at {address} (expected HOST:PORT)") from None
+    with _environment(_QUIET), _connected(address=address):
+        yield
+
+
+@contextlib.contextmanager
+def _embedded(n_cpus: int | None) -> Iterator[None]:
+    root = tempfile.gettempdir()
+    folder = tempfile.mkdtemp(
+        prefix="ray", dir=root if len(root) <= _MAX_TEMPORARY_ROOT else "/tmp"
+    )
+    # Ray asks cloud metadata addresses at start-up, even with usage statistics off. A proxy
+    # at a port that is ours, and never listens, keeps those requests on this machine.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        proxies = {
+            n: "127.0.0.1,localhost" if "no_" in n.lower() else proxy for n in _PROXY_VARIABLES
+        }
+        try:
+            with (
+                _environment(_QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
+                _connected(
+                    proxies,
+                    # "local" always starts a new cluster, whatever RAY_ADDRESS says.
+                    address="local",
+                    num_cpus=n_cpus,
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    _node_ip_address="127.0.0.1",
+                    _temp_dir=folder,
+                ),
+            ):
+                yield
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _connected(while_starting: dict[str, str] | None = None, **options: Any) -> Iterator[None]:
+    # Ray reads some of its variables when it is imported.
+    import ray
+
+    if ray.is_initialized():
+        raise InputError("this process is already connected to Ray: call ray.shutdown() first")
+    try:
+        with _environment(while_starting or {}), contextlib.chdir(_PACKAGES):
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextlib.contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,1 @@
+"""What a user launches: jobs, the `pahscreen` command, and ready job files."""

@@ -1,0 +1,33 @@
+"""The `pahscreen` command."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+
+import typer
+
+from schemas.errors import InputError, JobError
+
+_COMMANDS = (*("run", "predict", "enumerate", "select", "info", "query", "verify"),)
+
+app = typer.Typer(
+    help="Screen PAHs for their infrared spectra.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for name in _COMMANDS:
+    app.command(name)(import_module(f"jobs.commands.{name.replace('import', 'import_')}").command)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, JobError, OSError) as error:
+        sys.exit(f"error: {error}")

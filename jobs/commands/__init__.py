@@ -1,0 +1,1 @@
+"""One module a subcommand. Each imports its heavy parts only when it runs."""

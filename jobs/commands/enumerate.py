@@ -1,0 +1,38 @@
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from jobs.commands import options
+from jobs.commands.output import print_json
+
+
+def command(
+    max_hexagons: Annotated[int, Option(help="The largest benzenoids' number of hexagons.")],
+    count: Annotated[bool, Option("--count", help="Print only the number of each size.")] = False,
+    carbons: options.Carbons = None,
+    hydrogens: options.Hydrogens = None,
+    condensation: options.Condensation = None,
+    kekulean: options.Kekulean = None,
+    planar: options.Planar = None,
+    limit: options.Limit = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the SMILES of all benzenoids, smallest first, or count them."""
+    fields = {name: value for name, value in locals().items() if name not in ("count", "as_json")}
+    from schemas.job import load_job
+    from screen.libraries.enumerated import count_benzenoids, list_benzenoids
+
+    job = load_job(None, **fields)
+    if count:
+        counts = count_benzenoids(job)
+        if as_json:
+            return print_json({"counts": counts, "total": sum(counts.values())})
+        print("hexagons  benzenoids")
+        for size, number in (counts | {"total": sum(counts.values())}).items():
+            print(f"{size:>8}  {number:>10}")
+    elif as_json:
+        print_json([text.decode() for batch in list_benzenoids(job) for text in batch])
+    else:
+        for batch in list_benzenoids(job):
+            sys.stdout.buffer.write(b"\n".join([*batch.tolist(), b""]))

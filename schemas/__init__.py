@@ -1,0 +1,1 @@
+"""The contracts: spectral grid, job file, table columns, database manifest and model card."""

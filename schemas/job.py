@@ -1,0 +1,147 @@
+"""A screening job, as a TOML file or command-line options give it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from schemas import limits
+from schemas.errors import InputError
+from schemas.validation import Record
+
+_OPEN_END = 2**31 - 1
+
+
+def _parse_range(value: Any) -> Any:
+    if isinstance(value, int):
+        return value, value
+    if isinstance(value, str):
+        low, colon, high = value.partition(":")
+        try:
+            return int(low.strip() or 0), int((high if colon else low).strip() or _OPEN_END)
+        except ValueError:
+            raise ValueError(f"write a range as MIN:MAX, not {value!r}") from None
+    return value
+
+
+def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
+    if not 0 <= bounds[0] <= bounds[1] <= _OPEN_END:
+        raise ValueError("a range needs 0 <= MIN <= MAX")
+    return bounds
+
+
+def parse_charges(value: Any) -> list[int]:
+    """Sorted, distinct charges from a number, a list or text such as "-1,0,+1"."""
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    try:
+        charges = sorted({int(str(item).replace("−", "-")) for item in items})
+    except ValueError:
+        charges = []
+    if not charges or not set(charges) <= set(limits.CHARGES):
+        raise InputError(f"charges must be among -1, 0, 1 and 2, not {value!r}")
+    return charges
+
+
+Range = Annotated[tuple[int, int], BeforeValidator(_parse_range), AfterValidator(_ordered)]
+Count = Annotated[int, Field(ge=1, lt=2**62, strict=True)]
+Engine = Literal["mlp", "physics"]
+Device = Literal["auto", "cpu", "cuda"]
+SizeMeasure = Literal["n_carbon", "n_rings", "size_class"]
+
+_LIBRARIES = ("max_hexagons", "sample", "input", "dft")
+_SAMPLER_OPTIONS = ("edge_nitrogen", "inner_nitrogen", "pentagons")
+_PATHS = ("input", "dft", "model", "out")
+# These say where and how a job runs. They never change what it computes.
+_EXECUTION = {"out", "workers", "device", "address"}
+
+
+class Filters(Record):
+    """Conditions on molecules. None means no condition."""
+
+    carbons: Range | None = None
+    hydrogens: Range | None = None
+    condensation: Literal["cata", "peri"] | None = None
+    kekulean: bool | None = None
+    planar: bool | None = None
+
+    @property
+    def has_filters(self) -> bool:
+        return any(getattr(self, name) is not None for name in Filters.model_fields)
+
+
+class Job(Filters):
+    """docs/screening.md explains each field."""
+
+    max_hexagons: Annotated[Count, Field(le=limits.MAX_HEXAGONS)] | None = None
+    sample: Annotated[Count, Field(le=limits.MAX_SAMPLE)] | None = None
+    input: Path | None = None
+    dft: Path | None = None
+
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    edge_nitrogen: Range | None = None
+    inner_nitrogen: Range | None = None
+    pentagons: Range | None = None
+    smiles_column: str | None = None
+
+    limit: Count | None = None
+    select: Count | None = None
+    select_within: SizeMeasure | None = None
+    charges: Annotated[list[int], BeforeValidator(parse_charges)] | None = None
+
+    engine: Engine = "mlp"
+    model: Path | None = None
+    level: str | None = None
+
+    out: Annotated[str, BeforeValidator(str)] | None = None
+    workers: Annotated[Count, Field(le=limits.MAX_WORKERS)] | None = None
+    device: Device = "auto"
+    address: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [name for name in _LIBRARIES if getattr(self, name) is not None]
+        if len(given) != 1:
+            found = f", not {' and '.join(given)}" if given else ""
+            raise ValueError(f"give one of max_hexagons, sample, input and dft{found}")
+        needs = dict.fromkeys(_SAMPLER_OPTIONS, "sample")
+        for name, needed in (needs | {"smiles_column": "input", "select_within": "select"}).items():
+            if getattr(self, name) is not None and getattr(self, needed) is None:
+                raise ValueError(f"{name}: needs {needed}")
+        if self.sample is not None:
+            self._check_sampler()
+        return self
+
+    def _check_sampler(self) -> None:
+        if self.carbons is None or not 6 <= self.carbons[1] <= limits.MAX_SAMPLED_CARBONS:
+            raise ValueError(
+                f"carbons: sample needs a range MIN:MAX within 6:{limits.MAX_SAMPLED_CARBONS}"
+            )
+        for name in _SAMPLER_OPTIONS:
+            if (getattr(self, name) or (0, 0))[1] > limits.MAX_SAMPLED_CHANGES:
+                raise ValueError(f"{name}: at most {limits.MAX_SAMPLED_CHANGES} in a molecule")
+
+    @property
+    def max_molecules(self) -> int | None:
+        """How many distinct molecules the library is cut to, before any selection."""
+        return min(filter(None, (self.limit, self.sample)), default=None)
+
+    def identity(self) -> dict[str, Any]:
+        """The fields that decide a database's contents. Files count by checksum, elsewhere."""
+        return self.model_dump(mode="json", exclude=_EXECUTION | set(_PATHS), exclude_none=True)
+
+
+def load_job(path: Path | None, **overrides: Any) -> Job:
+    """Read a job file, whose paths are relative to its folder. Overrides that are set win."""
+    values: dict[str, Any] = {}
+    if path is not None:
+        try:
+            written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
+        values = {name.lower().replace("-", "_"): value for name, value in written.items()}
+        for name in _PATHS:
+            if isinstance(values.get(name), str) and "://" not in values[name]:
+                values[name] = path.parent / Path(values[name]).expanduser()
+    values |= {name: value for name, value in overrides.items() if value is not None}
+    return Job.checked(values, str(path or "job"))

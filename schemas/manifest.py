@@ -1,0 +1,47 @@
+"""manifest.json: what a database holds, how it was made, and which shards are finished."""
+
+from typing import Any
+
+from schemas.validation import Record
+
+FORMAT_NAME = "pahscreen-database"
+FORMAT_VERSION = 1
+KEY_VERSION = 1
+
+
+class Summary(Record):
+    """What the job's plan holds. The last three are counts of a file's rows."""
+
+    n_molecules: int = 0
+    n_spectra: int = 0
+    n_omitted_charges: int = 0
+    n_screened: int | None = None
+    n_duplicates: int | None = None
+    n_rejected: int | None = None
+
+
+class Manifest(Record):
+    format: str = FORMAT_NAME
+    format_version: int = FORMAT_VERSION
+    key_version: int = KEY_VERSION
+    job: dict[str, Any]
+    model_hash: str | None
+    frequency_convention: str
+    band_windows_um: dict[str, tuple[float, float]]
+    emission_energy_ev: float
+    rows_per_shard: int
+    complete: bool = False
+    # None until the job has been planned.
+    summary: Summary | None = None
+    # Paths with their SHA-256: of the files outside shards, and of each finished shard's.
+    files: dict[str, str] = {}
+    shards: dict[int, dict[str, str]] = {}
+
+    @property
+    def n_shards(self) -> int:
+        return -(-self.summary.n_spectra // self.rows_per_shard) if self.summary else 0
+
+    def checksums(self) -> dict[str, str]:
+        """Every finished file, in shard order."""
+        by_shard = (files for _, files in sorted(self.shards.items()))
+        return self.files | {path: digest for files in by_shard for path, digest in files.items()}

@@ -1,0 +1,77 @@
+"""card.json: what a model is, what it learned from, and what it may be asked."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from schemas.validation import Record
+
+MODEL_FORMAT_VERSION = 1
+UNKNOWN_LEVEL = "unknown"
+
+ChargeEncoding = Literal["embedding", "one-hot", "none"]
+Intensities = Literal["totals", "relative", "absolute"]
+Positive = Annotated[int, Field(ge=1)]
+
+
+class NetworkSettings(Record):
+    """The MLP's shape. docs/models.md explains each field."""
+
+    radius: Positive = 11
+    min_molecules: Positive = 4
+    layers: Annotated[list[Positive], Field(min_length=1)] = [256, 128]
+    network_per_band: bool = False
+    output: Literal["exp", "abs"] = "exp"
+    intensities: Intensities = "totals"
+    charge_encoding: ChargeEncoding = "embedding"
+    counts_per_atom: bool = True
+    global_inputs: bool = True
+    level_input: bool = True
+    median_for_rare_charges: bool = True
+
+
+class TrainingSettings(Record):
+    epochs: Positive = 100
+    batch_size: Positive = 64
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    one_cycle: bool = True
+    fragment_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    # Stop after this many epochs without a better validation error. None trains for all epochs.
+    patience: Positive | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Domain(Record):
+    """What the training rows of one charge had. Anything else is refused in that charge."""
+
+    elements: list[str]
+    groups: list[str]
+    n_dft_rows: int
+    max_carbons_in_dft: int
+    # Whether intensities are in km/mol. Otherwise each band sums to 1.
+    absolute: bool
+
+
+class DataSource(Record):
+    name: str
+    labels: Literal["dft", "model-labelled"]
+    n_rows: int
+
+
+class EngineCard(Record):
+    levels: list[str]
+    domain: dict[int, Domain]
+    data: list[DataSource]
+    notes: list[str] = []
+
+
+class MlpCard(EngineCard):
+    network: NetworkSettings
+    training: TrainingSettings
+    n_fragments: int
+    epochs_trained: int = 0
+
+
+class ModelCard(Record):
+    format_version: int = MODEL_FORMAT_VERSION
+    mlp: MlpCard | None = None

@@ -1,0 +1,62 @@
+"""Selecting a diverse set from a stored database, and copying rows into a new one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import polars as pl
+
+from schemas.errors import InputError
+from schemas.job import SizeMeasure
+from schemas.manifest import Summary
+from screen.database.folder import Folder
+from screen.database.query import ROW, collect
+from screen.database.writer import claim, write_shard
+from screen.structures.selection import select_diverse, size_column
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+
+def diverse_rows(table: pl.LazyFrame, count: int, within: SizeMeasure | None) -> pl.Series:
+    """The `spectrum_row` of every row of the chosen molecules."""
+    if within not in (None, *get_args(SizeMeasure)):
+        raise InputError(f"select within one of {', '.join(get_args(SizeMeasure))}, not {within}")
+    rows = collect(table.select(ROW, "molecule_id", "perron_root", size=size_column(within)))
+    if rows.is_empty():
+        raise InputError("no row matches, so there is nothing to select from")
+    molecules = rows.filter(pl.col("molecule_id").is_first_distinct())
+    roots, sizes = (molecules[name].to_numpy() for name in ("perron_root", "size"))
+    chosen = molecules["molecule_id"].gather(select_diverse(roots, count, sizes, within))
+    return rows.filter(pl.col("molecule_id").is_in(chosen.implode()))[ROW]
+
+
+def copy_rows(source: "Database", rows: pl.DataFrame, out: str | Path, how: dict[str, Any]) -> None:
+    """Write whole rows of `source`, spectra and line lists too, as a database of their own."""
+    emptied = {"complete": False, "summary": None, "files": {}, "shards": {}}
+    manifest = source.manifest.model_copy(
+        update=emptied | {"job": how | {"from": source.manifest.job}}
+    )
+    size = manifest.rows_per_shard
+    with claim(Folder.at(out), manifest) as writer:
+        writer.record_plan(
+            Summary(n_molecules=rows["molecule_id"].n_unique(), n_spectra=len(rows)), {}
+        )
+        for index in writer.missing_shards:
+            part = rows.slice(index * size, size)
+            old, new = (
+                part[ROW],
+                pl.int_range(index * size, index * size + len(part), eager=True).alias(ROW),
+            )
+            lines = source.lines.filter(pl.col(ROW).is_in(old.implode())).collect()
+            lines = lines.with_columns(pl.col(ROW).replace_strict(old, new))
+            spectra = source.store.stored(old.to_numpy())
+            files = write_shard(
+                writer.folder,
+                index,
+                size,
+                part.with_columns(new),
+                *spectra,
+                lines if len(lines) else None,
+            )
+            writer.record_shard(index, files)
+        writer.finish()

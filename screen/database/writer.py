@@ -1,0 +1,190 @@
+"""Writing a database: claiming its folder, storing shards, and recording them."""
+
+import contextlib
+import io
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
+from schemas.errors import InputError
+from schemas.manifest import Manifest, Summary
+from screen.database import layout
+from screen.database.folder import PARTIAL_SUFFIX, Folder
+from screen.database.spectra_store import encode_group, encode_shard
+from screen.database.verify import damaged_files
+from screen.spectra import Array
+
+_SECONDS_BETWEEN_MANIFESTS = 1.0
+_LOCK = ".lock"
+
+
+def new_manifest(
+    job: dict[str, Any], model_hash: str | None, frequency_convention: str, rows_per_shard: int
+) -> Manifest:
+    return Manifest(
+        job=job,
+        model_hash=model_hash,
+        frequency_convention=frequency_convention,
+        band_windows_um=BAND_WINDOWS_UM,
+        emission_energy_ev=EMISSION_ENERGY_EV,
+        rows_per_shard=rows_per_shard,
+    )
+
+
+def write_part(folder: Folder, table: str, index: int, frame: pl.DataFrame) -> dict[str, str]:
+    """Store one Parquet file of a table. Return its name with its checksum."""
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression="zstd", compression_level=1)
+    name = layout.part_name(table, index)
+    return {name: folder.write(name, buffer.getbuffer())}
+
+
+def write_shard(
+    folder: Folder,
+    index: int,
+    rows_per_shard: int,
+    table: pl.DataFrame,
+    shares: Array,
+    totals: Array,
+    lines: pl.DataFrame | None,
+) -> dict[str, str]:
+    """Store one shard's files, and return their checksums.
+
+    The table goes last: whoever sees a row in plain Parquet can also read its spectrum.
+    """
+    encoded = encode_shard(index, rows_per_shard, shares, totals)
+    files = {name: folder.write(name, data) for name, data in encoded.items()}
+    if lines is not None:
+        files |= write_part(folder, layout.LINES, index, lines)
+    return files | write_part(folder, layout.TABLE, index, table)
+
+
+class Writer:
+    """The one process that keeps a database's manifest."""
+
+    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self._written_at = 0.0
+
+    @property
+    def missing_shards(self) -> list[int]:
+        return [
+            index for index in range(self.manifest.n_shards) if index not in self.manifest.shards
+        ]
+
+    def record_plan(self, summary: Summary, files: dict[str, str]) -> None:
+        if self.manifest.summary not in (None, summary):
+            raise InputError(
+                f"{self.folder} was started with another plan, by another version of pahscreen: "
+                "choose a new output folder"
+            )
+        group = encode_group(summary.n_spectra, self.manifest.rows_per_shard)
+        self.manifest.files = files | {
+            name: self.folder.write(name, data) for name, data in group.items()
+        }
+        self.manifest.summary = summary
+        self.save()
+
+    def record_shard(self, index: int, files: dict[str, str]) -> None:
+        self.manifest.shards[index] = files
+        if time.monotonic() - self._written_at >= _SECONDS_BETWEEN_MANIFESTS:
+            self.save()
+
+    def save(self) -> None:
+        started = time.monotonic()
+        layout.write_manifest(self.folder, self.manifest)
+        # A long manifest is written less often, and never takes more than a twentieth of the time.
+        self._written_at = started + 20 * (time.monotonic() - started)
+
+    def forget_damaged_files(self) -> None:
+        damaged = damaged_files(self.folder, self.manifest)
+        shards = self.manifest.shards.items()
+        self.manifest.shards = {i: files for i, files in shards if damaged.keys().isdisjoint(files)}
+        if damaged:
+            self.manifest.complete = False
+            self.save()
+
+    def finish(self) -> None:
+        self.folder.remove(layout.WORK)
+        for name in self.folder.names():
+            if name.endswith(PARTIAL_SUFFIX):
+                self.folder.remove(name)
+        self.manifest.complete = True
+        self.save()
+
+
+@contextlib.contextmanager
+def claim(folder: Folder, manifest: Manifest) -> Iterator[Writer]:
+    """Start a database in a new folder, or take up the same job's in an existing one.
+
+    Whatever happens, finished shards are recorded. A job that has none leaves nothing behind.
+    """
+    _check_free_or_same(folder, manifest)
+    existed = folder.exists("")
+    try:
+        with _exclusive(folder):
+            stored = _check_free_or_same(folder, manifest)
+            writer = Writer(folder, stored or manifest)
+            writer.forget_damaged_files() if stored else writer.save()
+            try:
+                yield writer
+            finally:
+                _leave(writer)
+    finally:
+        if folder.is_local and not existed and not folder.entries():
+            folder.remove("")
+
+
+def _leave(writer: Writer) -> None:
+    if writer.manifest.complete:
+        return
+    # The disk may be full, or the server away: that must not hide the job's own error.
+    with contextlib.suppress(OSError):
+        writer.folder.remove(layout.WORK)
+        if writer.manifest.summary is not None:
+            writer.save()
+            return
+        for name in (layout.REJECTED, layout.OMITTED_CHARGES, layout.SPECTRA, layout.MANIFEST):
+            writer.folder.remove(name)
+
+
+def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
+    """Return the stored manifest, if the folder holds this job."""
+    if not folder.exists(layout.MANIFEST):
+        if all(name.endswith((_LOCK, PARTIAL_SUFFIX)) for name in folder.entries()):
+            return None
+        raise InputError(f"{folder} exists, and is never overwritten: choose a new output folder")
+    stored = layout.read_manifest(folder)
+    there, here = (
+        m.job | {"model": m.model_hash and m.model_hash[:12]} for m in (stored, manifest)
+    )
+    if differences := [
+        f"{name} is {there.get(name, 'not set')} there and {here.get(name, 'not set')} here"
+        for name in sorted(there.keys() | here.keys())
+        if there.get(name) != here.get(name)
+    ]:
+        raise InputError(
+            f"{folder} exists and holds another job ({'; '.join(differences)}). "
+            "It is never overwritten: choose a new output folder"
+        )
+    return stored
+
+
+@contextlib.contextmanager
+def _exclusive(folder: Folder) -> Iterator[None]:
+    """The system drops the lock when its holder dies, so a killed job never blocks the next."""
+    Path(folder.root).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder.path(_LOCK)).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another job is writing {folder} now") from None
+    with lock:
+        try:
+            yield
+        finally:
+            folder.remove(_LOCK)

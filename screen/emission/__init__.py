@@ -1,0 +1,1 @@
+"""From absorption to the emission that telescopes see."""

@@ -1,0 +1,1 @@
+"""Users' files of molecules, streamed as rows of text."""

@@ -1,0 +1,62 @@
+"""Spectra for a user's file, block by block, in this process."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from schemas.columns import USER_PREFIX
+from schemas.job import Engine, parse_charges
+from screen.libraries.user_file import UserFile
+from screen.models.folder import Model
+from screen.pipeline import charge_sets
+from screen.pipeline.survey import assign_charges, omitted_reasons
+from screen.prediction import predict_rows
+from screen.spectra import Spectra
+
+
+@dataclass(frozen=True)
+class PredictedBlock:
+    """`rows` has the file's line and columns for each spectrum. `left_out` has line and reason."""
+
+    spectra: Spectra
+    rows: pl.DataFrame
+    left_out: pl.DataFrame
+
+
+def predict_file(
+    path: str | Path,
+    charges: int | list[int] | None = None,
+    engine: Engine = "mlp",
+    level: str | None = None,
+    model: str | Path | None = None,
+    device: str = "cpu",
+    smiles_column: str | None = None,
+) -> Iterator[PredictedBlock]:
+    """Each row gets its own charge, or else the given ones, or else 0. Duplicates are kept."""
+    chosen, library = Model(model), UserFile(Path(path), smiles_column)
+    domain = chosen.engine_card(engine).domain
+    given = None if charges is None else parse_charges(charges)
+    for block in library.blocks():
+        frame, molecules = library.candidates(block)
+        is_read = frame["reason"].is_null().to_numpy()
+        groups = np.zeros(len(frame), np.int64)
+        groups[is_read] = molecules["groups"]
+        frame, masks, omitted = assign_charges(frame, groups, domain, given, default=[0])
+        molecule_of_row, row_charges = charge_sets.expand(masks[is_read])
+        partly = omitted_reasons(domain, groups, omitted * (masks > 0))
+        left_out = [
+            frame.select("input_line", "reason").drop_nulls(),
+            partly.select(
+                input_line=pl.lit(frame["input_line"]).gather("position"), reason="reason"
+            ),
+        ]
+        yield PredictedBlock(
+            predict_rows(molecules, molecule_of_row, row_charges, chosen, engine, level, device),
+            frame.filter(is_read).select("input_line", pl.selectors.starts_with(USER_PREFIX))[
+                molecule_of_row
+            ],
+            pl.concat(left_out).sort("input_line", maintain_order=True),
+        )

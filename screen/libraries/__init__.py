@@ -1,0 +1,1 @@
+"""Libraries: the sources of molecules that a job can screen."""

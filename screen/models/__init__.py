@@ -1,0 +1,1 @@
+"""Models: their folders and cards, and the engines that run them."""

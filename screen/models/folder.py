@@ -1,0 +1,78 @@
+"""A model on disk: card.json, and a safetensors file for each engine. Reading needs no torch."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from schemas.convention import DEFAULT_LEVEL
+from schemas.errors import InputError
+from schemas.job import Engine
+from schemas.model_card import MODEL_FORMAT_VERSION, EngineCard, ModelCard
+from screen.spectra import Array
+
+CARD_FILE = "card.json"
+# The keys of the DFT skeletons that any stage learned from, and their median spectra.
+TRAINING_FILE = "training"
+SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
+
+
+class Model:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = (SHIPPED_MODELS / "default" if folder is None else Path(folder)).resolve()
+        path = self.folder / CARD_FILE
+        if not path.is_file():
+            raise InputError(f"{folder} is not a model folder: it has no {CARD_FILE}")
+        try:
+            values = json.loads(path.read_bytes())
+            newer = values["format_version"] > MODEL_FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is not a model card") from None
+        if newer:
+            raise InputError(f"{folder} was made by a newer pahscreen: upgrade to use it")
+        self.card = ModelCard.checked(values, str(path))
+
+    def engine_card(self, engine: Engine) -> EngineCard:
+        if engine not in ("mlp", "physics"):
+            raise InputError(f'engine must be "mlp" or "physics", not {engine!r}')
+        card: EngineCard | None = getattr(self.card, engine, None)
+        if card is None:
+            raise InputError(f"the model in {self.folder} has no {engine} engine")
+        return card
+
+    def level(self, engine: Engine, wanted: str | None) -> str:
+        """The level of theory to answer at: the wanted one, the default, or the model's own."""
+        levels = self.engine_card(engine).levels
+        if wanted is None:
+            return DEFAULT_LEVEL if DEFAULT_LEVEL in levels else levels[0]
+        if wanted.lower() not in levels:
+            raise InputError(f"the model knows the levels {', '.join(levels)}, not {wanted}")
+        return wanted.lower()
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        """The contents of an engine's file, or of TRAINING_FILE."""
+        path = self.folder / f"{name}.safetensors"
+        try:
+            return load_file(path)
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+
+    @cached_property
+    def hash(self) -> str:
+        """SHA-256 over the card and all weights."""
+        digest = hashlib.sha256()
+        for path in [self.folder / CARD_FILE, *sorted(self.folder.glob("*.safetensors"))]:
+            digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+
+def write_model(folder: Path, card: ModelCard, files: dict[str, dict[str, Array]]) -> Model:
+    """The card goes last, so that a folder with a card is a whole model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, arrays in files.items():
+        (folder / f"{name}.safetensors").write_bytes(save(arrays))
+    (folder / CARD_FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    return Model(folder)

@@ -1,0 +1,1 @@
+"""A job's three steps: workers survey a library, the driver plans shards, workers fill them."""

@@ -1,0 +1,35 @@
+"""Errors of predicted spectra, measured on each reference's own bins."""
+
+import numpy as np
+import polars as pl
+
+from schemas.grid import BAND_NAMES, EDGES
+from screen.references.table import References
+from screen.spectra import Array
+
+
+def score(references: References, intensity: Array, absolute: Array) -> pl.DataFrame:
+    """For each row and band: EMD in cm⁻¹ and in bins, and the relative error of the total.
+
+    The prediction's cumulative intensity is interpolated onto the reference's edges, and both
+    are normalised within the band. Values are null where either has nothing to compare.
+    """
+    cumulative = np.pad(intensity.astype(np.float64).cumsum(axis=1), ((0, 0), (1, 0)))
+    both_absolute = absolute & references.frame["absolute"].to_numpy()
+    columns = {}
+    for band in BAND_NAMES:
+        emd, emd_bins, total_error = np.full((3, len(references)), np.nan)
+        for row, (edges, values) in enumerate(references.band(band)):
+            predicted = np.interp(edges, EDGES, cumulative[row])
+            predicted, true = predicted[1:] - predicted[0], values.cumsum()
+            if predicted[-1] > 0 and true[-1] > 0:
+                gaps = np.abs(predicted / predicted[-1] - true / true[-1])
+                emd[row], emd_bins[row] = gaps @ np.diff(edges), gaps.sum()
+                if both_absolute[row]:
+                    total_error[row] = abs(predicted[-1] / true[-1] - 1)
+        columns |= {
+            f"emd_{band}": emd,
+            f"emd_bins_{band}": emd_bins,
+            f"total_error_{band}": total_error,
+        }
+    return pl.DataFrame(columns).fill_nan(None)

@@ -1,0 +1,93 @@
+"""Binned spectra, as engines give them and as users get them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.grid import BANDS, EDGES, N_BINS
+
+# Not screen.kernels' alias: reading a database must not import numba.
+Array = NDArray[Any]
+LineList = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One row a spectrum. Each band's `shares` sum to 1, and `totals` scale them."""
+
+    shares: Array
+    totals: Array
+    absolute: Array
+    expected_error: Array
+    lines: list[LineList] | None = None
+
+    @classmethod
+    def empty(cls, n_rows: int) -> "Prediction":
+        return cls(
+            np.empty((n_rows, N_BINS), np.float32),
+            np.empty((n_rows, len(BANDS)), np.float32),
+            np.empty(n_rows, bool),
+            np.full(n_rows, np.nan, np.float32),
+        )
+
+    @property
+    def intensity(self) -> Array:
+        return join_bands(self.shares, self.totals)
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """Absorption spectra, one row a molecule.
+
+    `intensity` is in km/mol in each bin where `absolute` is true. Elsewhere each band sums to 1.
+    `expected_error` is the likely low-band EMD from DFT, in cm⁻¹, or NaN. `lines` holds
+    wavenumbers (cm⁻¹) and intensities (km/mol) of every mode, where the source has them.
+    """
+
+    intensity: Array
+    smiles: Array
+    structure_key: Array
+    formula: Array
+    charge: Array
+    n_carbon: Array
+    n_hydrogen: Array
+    absolute: Array
+    expected_error: Array
+    lines: list[LineList] | None = None
+    edges: Array = field(default_factory=EDGES.copy)
+
+    def __len__(self) -> int:
+        return len(self.intensity)
+
+    @property
+    def wavenumber(self) -> Array:
+        """Bin centres, in cm⁻¹."""
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+
+def join_bands(shares: Array, totals: Array) -> Array:
+    """Scale each band's shares by its total."""
+    intensity = np.empty(shares.shape, np.float32)
+    for index, band in enumerate(BANDS):
+        np.multiply(shares[:, band], totals[:, index, None], out=intensity[:, band])
+    return intensity
+
+
+def split_bands(intensity: Array) -> tuple[Array, Array]:
+    """Shares and totals of each band. An empty band has no shares."""
+    totals = np.stack([intensity[:, band].sum(axis=1) for band in BANDS], axis=1)
+    inverse = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+    return join_bands(intensity, inverse), totals.astype(np.float32)
+
+
+def bin_lines(wavenumbers: Array, intensities: Array, edges: Array = EDGES) -> Array:
+    """Add each line to the bin that holds it."""
+    return np.histogram(wavenumbers, edges, weights=intensities)[0]
+
+
+def overlap_matrix(edges: Array, new_edges: Array) -> Array:
+    """The share of each bin that lies in each new one: linear interpolation of the cumulative."""
+    covered = (new_edges[None, :] - edges[:-1, None]) / np.diff(edges)[:, None]
+    return np.diff(covered.clip(0, 1), axis=1)

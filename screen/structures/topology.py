@@ -1,0 +1,194 @@
+"""Counts of atoms, rings, edge hydrogens, bays, coves and fjords."""
+
+import numpy as np
+
+from screen.kernels import Array, kernel, step
+from screen.structures.bonding import Bonding, free_valence
+from screen.structures.groups import ATOM_GROUP_BIT, GROUP_BIT
+from screen.structures.skeletons import (
+    CARBON,
+    DEGREE,
+    ELEMENT,
+    HYDROGENS,
+    MAX_DEGREE,
+    NITROGEN,
+    OXYGEN,
+    RING_SYSTEM,
+    Skeletons,
+    parent_of,
+    ring_degree,
+)
+
+_COLUMNS = (
+    *("n_carbon", "n_nitrogen", "n_oxygen", "n_hydrogen", "n_rings", "n_inner_atoms"),
+    *("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet", "n_bays", "n_coves", "n_fjords"),
+    *("n_fragments", "n_missing_hydrogens", "n_core_rings", "n_radicals", "groups"),
+)
+_N_CARBON, _N_HYDROGEN, _N_RINGS, _N_INNER, _N_SOLO, _N_BAYS = map(
+    _COLUMNS.index, ("n_carbon", "n_hydrogen", "n_rings", "n_inner_atoms", "n_solo", "n_bays")
+)
+_N_FRAGMENTS, _N_MISSING, _N_CORE_RINGS, _N_RADICALS, _GROUPS = range(len(_COLUMNS))[-5:]
+_MAX_RING = 7
+_RING_GROUP_BIT = np.array(
+    [GROUP_BIT["three- or four-membered ring"]] * 5
+    + [GROUP_BIT["five-membered ring"], 0, GROUP_BIT["seven-membered ring"]]
+)
+_LARGE_RING_BIT = GROUP_BIT["ring of eight or more atoms"]
+# Columns of the working array, after the number of rings through each of the atom's bonds.
+_RING_DEGREE, _ON_PATH, _UNSATURATED_RINGS = range(MAX_DEGREE, MAX_DEGREE + 3)
+
+
+def count_topology(skeletons: Skeletons, bonding: Bonding) -> dict[str, Array]:
+    """Integer columns, one entry a molecule. docs/format.md defines those that are stored.
+
+    Of the others, `n_core_rings` is the most unsaturated rings in one fused system, `n_radicals`
+    the neutral's unpaired electrons, and `groups` a mask of GROUP_BIT.
+    """
+    counts = np.zeros((len(skeletons), len(_COLUMNS)), np.int32)
+    work = np.empty((skeletons.max_size, MAX_DEGREE + 3), np.uint16)
+    path, next_slot = np.empty((2, _MAX_RING), np.uint16)
+    _count_all(skeletons.starts, skeletons.atoms, *bonding, work, path, next_slot, counts)
+    return dict(zip(_COLUMNS, counts.T, strict=True))
+
+
+@kernel
+def _count_all(
+    starts: Array,
+    graphs: Array,
+    partners: Array,
+    radicals: Array,
+    work: Array,
+    path: Array,
+    next_slot: Array,
+    all_counts: Array,
+) -> None:
+    for molecule in range(len(all_counts)):
+        first, end = starts[molecule], starts[molecule + 1]
+        atoms, counts = graphs[first:end], all_counts[molecule]
+        _count_atoms(atoms, partners[1, first:end], radicals[first:end], work, counts)
+        if _find_rings(atoms, work, path, next_slot, counts) < counts[_N_RINGS]:
+            counts[_GROUPS] |= _LARGE_RING_BIT
+        _count_edge_hydrogens(atoms, work, counts)
+        _count_concave_edges(atoms, work, counts)
+
+
+@step
+def _count_atoms(
+    atoms: Array, in_plane_partner: Array, radicals: Array, work: Array, counts: Array
+) -> None:
+    n_bond_ends = 0
+    for atom in range(len(atoms)):
+        element, degree = atoms[atom, ELEMENT], atoms[atom, DEGREE]
+        for column in range(work.shape[1]):
+            work[atom, column] = 0
+        work[atom, _RING_DEGREE] = ring_degree(atoms, atom)
+        in_ring = min(work[atom, _RING_DEGREE], 1)
+        if element in (CARBON, NITROGEN, OXYGEN):
+            counts[_N_CARBON + element - CARBON] += 1
+        counts[_N_HYDROGEN] += atoms[atom, HYDROGENS]
+        counts[_N_RADICALS] += radicals[atom]
+        counts[_N_FRAGMENTS] += parent_of(atoms, atom) < 0
+        # A side chain's triple bond is complete; one in a ring (an aryne) has lost hydrogens.
+        if in_ring or in_plane_partner[atom] < 0:
+            counts[_N_MISSING] += max(0, free_valence(atoms, atom) - 1)
+        kind = min(element, OXYGEN + 1)
+        counts[_GROUPS] |= ATOM_GROUP_BIT[kind, degree, atoms[atom, HYDROGENS], in_ring]
+        n_bond_ends += degree
+    counts[_N_RINGS] = n_bond_ends // 2 - len(atoms) + counts[_N_FRAGMENTS]
+
+
+@step
+def _find_rings(atoms: Array, work: Array, path: Array, next_slot: Array, counts: Array) -> int:
+    """Walk every ring of up to seven atoms once, from its highest atom, and return their number."""
+    n_found = 0
+    for top in range(len(atoms)):
+        # The highest atom of a ring has two lower neighbours. The walk ends on the lower of them.
+        for first_slot in range(1, atoms[top, DEGREE]):
+            second = atoms[top, first_slot]
+            if second > top:
+                break
+            path[0], next_slot[0], path[1], next_slot[1] = top, first_slot + 1, second, 0
+            work[second, _ON_PATH], depth = 1, 1
+            while depth > 0:
+                atom = path[depth]
+                if next_slot[depth] == atoms[atom, DEGREE]:
+                    work[atom, _ON_PATH] = 0
+                    depth -= 1
+                    continue
+                onward = atoms[atom, next_slot[depth]]
+                next_slot[depth] += 1
+                if onward == top and atom < second:
+                    _record_ring(atoms, path, next_slot, depth + 1, work, counts)
+                    n_found += 1
+                elif onward < top and depth < _MAX_RING - 1 and not work[onward, _ON_PATH]:
+                    depth += 1
+                    path[depth], next_slot[depth], work[onward, _ON_PATH] = onward, 0, 1
+    return n_found
+
+
+@step
+def _record_ring(
+    atoms: Array, path: Array, next_slot: Array, size: int, work: Array, counts: Array
+) -> None:
+    unsaturated = size >= 5
+    previous = path[size - 1]
+    for position in range(size):
+        atom = path[position]
+        work[atom, next_slot[position] - 1] += 1
+        for slot in range(atoms[atom, DEGREE]):
+            work[atom, slot] += atoms[atom, slot] == previous
+        unsaturated &= atoms[atom, DEGREE] + atoms[atom, HYDROGENS] <= 3
+        previous = atom
+    system = atoms[previous, RING_SYSTEM]
+    work[system, _UNSATURATED_RINGS] += unsaturated
+    counts[_N_CORE_RINGS] = max(counts[_N_CORE_RINGS], work[system, _UNSATURATED_RINGS])
+    counts[_GROUPS] |= _RING_GROUP_BIT[size]
+
+
+@step
+def _is_aromatic_ch(atoms: Array, work: Array, atom: int) -> bool:
+    return (
+        (atoms[atom, HYDROGENS] == 1)
+        & (atoms[atom, ELEMENT] == CARBON)
+        & (atoms[atom, DEGREE] == 2)
+        & (work[atom, _RING_DEGREE] == 2)
+    )
+
+
+@step
+def _count_edge_hydrogens(atoms: Array, work: Array, counts: Array) -> None:
+    """As in PAHdb, a count is of hydrogens, not of groups: coronene has 12 duo hydrogens."""
+    for atom in range(len(atoms)):
+        if not _is_aromatic_ch(atoms, work, atom):
+            continue
+        run = 1
+        for side in range(2):
+            previous, onward = np.uint16(atom), atoms[atom, side]
+            while run <= 5 and _is_aromatic_ch(atoms, work, onward):
+                run += 1
+                previous, onward = onward, atoms[onward, 0] ^ atoms[onward, 1] ^ previous
+        if run <= 5:
+            counts[_N_SOLO + run - 1] += 1
+
+
+@step
+def _count_concave_edges(atoms: Array, work: Array, counts: Array) -> None:
+    """Along the rim, two ring junctions in a row make a bay, three a cove, more a fjord."""
+    for start in range(len(atoms)):
+        n_inner_bonds = 0
+        for slot in range(atoms[start, DEGREE]):
+            n_inner_bonds += work[start, slot] >= 2
+            if work[start, _RING_DEGREE] != 2 or work[start, slot] != 1:
+                continue
+            previous, atom, n_junctions = np.uint16(start), atoms[start, slot], 0
+            while work[atom, _RING_DEGREE] > 2 and n_junctions < len(atoms):
+                n_junctions += 1
+                onward = atom
+                for exit_slot in range(atoms[atom, DEGREE]):
+                    if work[atom, exit_slot] == 1 and atoms[atom, exit_slot] != previous:
+                        onward = atoms[atom, exit_slot]
+                previous, atom = atom, onward
+            # Each stretch is walked from both ends, and counted from the lower one.
+            if n_junctions >= 2 and start < atom and work[atom, _RING_DEGREE] == 2:
+                counts[_N_BAYS + min(n_junctions, 4) - 2] += 1
+        counts[_N_INNER] += n_inner_bonds >= 3

@@ -1,0 +1,63 @@
+"""Training state on disk, as plain arrays, so that an interrupted run goes on."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from schemas.errors import InputError
+
+_SECONDS_BETWEEN_SAVES = 30.0
+
+
+def signature(*parts: Any) -> str:
+    """A digest of the settings and arrays that a run depends on."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return digest.hexdigest()
+
+
+class Checkpoint:
+    """Tensors and a few numbers, tied to the run with one signature."""
+
+    def __init__(self, path: Path, run_signature: str) -> None:
+        self._path, self._signature = path, run_signature
+        self._saved_at = time.monotonic()
+
+    def restore(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        """Fill the tensors in place and return the numbers, or nothing if there is no state."""
+        if not self._path.exists():
+            return {}
+        with safe_open(self._path, "pt") as file:
+            metadata = file.metadata()
+        if metadata["signature"] != self._signature:
+            raise InputError(
+                f"{self._path} is from a run with other data or settings: "
+                "repeat that command, or choose another output folder"
+            )
+        for name, value in load_file(self._path).items():
+            tensors[name].detach().copy_(value)
+        return json.loads(metadata["numbers"])
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_SAVES
+
+    def save(self, tensors: dict[str, Tensor], numbers: dict[str, Any]) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        partial = self._path.with_suffix(".partial")
+        metadata = {"signature": self._signature, "numbers": json.dumps(numbers)}
+        save_file(
+            {name: value.detach().contiguous() for name, value in tensors.items()},
+            partial,
+            metadata,
+        )
+        partial.replace(self._path)
+        self._saved_at = time.monotonic()

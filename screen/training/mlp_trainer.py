@@ -1,0 +1,136 @@
+"""The MLP's training loop."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from schemas.grid import BANDS, BIN_WIDTH
+from screen.kernels import Array
+from screen.models.inputs import Inputs
+from screen.models.mlp import MlpEngine
+from screen.models.network import Batch
+from screen.progress import Report, silent
+from screen.training.checkpoint import Checkpoint, signature
+from screen.training.optimiser import Adam, one_cycle
+
+# What a factor of e in a band's total costs, in cm⁻¹ of EMD.
+TOTAL_WEIGHT = 8.0
+_VALIDATION_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One molecule and spectrum a row. An epoch shows each row `repeats` times."""
+
+    inputs: Inputs
+    charges: Array
+    level_index: Array
+    shares: Array
+    totals: Array
+    repeats: Array
+
+    def __len__(self) -> int:
+        return len(self.charges)
+
+    def batch(self, rows: Array) -> Batch:
+        return self.inputs.take(rows).batch(
+            np.arange(len(rows)), self.charges[rows], self.level_index[rows]
+        )
+
+
+class MlpTrainer:
+    def __init__(self, engine: MlpEngine, examples: Examples, device: torch.device) -> None:
+        self._network = engine.network.to(device)
+        self._card, self._examples, self._device = engine.card, examples, device
+        self._adam = Adam(dict(self._network.named_parameters()))
+
+    def fit(
+        self, validation: Examples | None, checkpoint_path: Path, report: Report = silent
+    ) -> int:
+        """Train, keep the weights that validate best, and return the number of epochs run."""
+        settings, weights = self._card.training, self._network.state_dict()
+        best = {name: value.clone() for name, value in weights.items()} if validation else {}
+        tensors = weights | self._adam.state | {f"best.{name}": v for name, v in best.items()}
+        run = signature(self._card, self._examples.shares, self._examples.inputs.overall)
+        checkpoint = Checkpoint(checkpoint_path, run)
+        state = checkpoint.restore(tensors) or {"epoch": 0, "best_epoch": 0, "best_loss": np.inf}
+        patience = (settings.patience if validation else None) or settings.epochs
+        while state["epoch"] < min(settings.epochs, state["best_epoch"] + patience):
+            report("MLP epochs", state["epoch"], settings.epochs)
+            self.run_epoch(state["epoch"])
+            state["epoch"] += 1
+            if validation and (loss := self._validate(validation)) < state["best_loss"]:
+                state |= {"best_epoch": state["epoch"], "best_loss": loss}
+                for name, value in weights.items():
+                    best[name].copy_(value)
+            if checkpoint.due:
+                checkpoint.save(tensors, state)
+        report("MLP epochs", state["epoch"], state["epoch"])
+        if validation:
+            self._network.load_state_dict(best)
+        return state["epoch"]
+
+    def run_epoch(self, epoch: int) -> None:
+        settings = self._card.training
+        # Seeding by epoch makes a resumed run equal to an undisturbed one.
+        random = np.random.default_rng([settings.seed, epoch])
+        order = random.permutation(
+            np.repeat(np.arange(len(self._examples)), self._examples.repeats)
+        )
+        for first in range(0, len(order), settings.batch_size):
+            progress = (epoch + first / len(order)) / settings.epochs
+            rate = settings.learning_rate * (one_cycle(progress) if settings.one_cycle else 1)
+            self._step(order[first : first + settings.batch_size], rate, random)
+
+    def _step(self, rows: Array, learning_rate: float, random: np.random.Generator) -> None:
+        batch = self._examples.batch(rows)
+        if dropout := self._card.training.fragment_dropout:
+            kept = random.random(len(batch.counts), np.float32) >= dropout
+            batch.counts.mul_(torch.from_numpy(kept)).div_(1 - dropout)
+        # Only the first layer's rows for this batch's fragments take part, and only they move.
+        present = np.zeros(len(self._network.fragments), bool)
+        present[batch.columns.numpy()] = True
+        batch = batch._replace(columns=torch.from_numpy(present.cumsum() - 1)[batch.columns])
+        used = torch.from_numpy(np.flatnonzero(present)).to(self._device)
+        fragments = self._network.fragments.detach().index_select(0, used).requires_grad_()
+        predicted = self._network(batch.to(self._device), fragments)
+        self._losses(*predicted, self._examples, rows).mean().backward()
+        self._adam.step(learning_rate)
+        self._adam.step_rows("fragments", used, fragments, learning_rate)
+
+    @torch.no_grad()
+    def _validate(self, examples: Examples) -> float:
+        total = 0.0
+        for rows in np.array_split(
+            np.arange(len(examples)), -(-len(examples) // _VALIDATION_BATCH)
+        ):
+            predicted = self._network(examples.batch(rows).to(self._device))
+            total += float(self._losses(*predicted, examples, rows).sum())
+        return total / len(examples)
+
+    def _losses(self, shares: Tensor, totals: Tensor, examples: Examples, rows: Array) -> Tensor:
+        true_shares = torch.from_numpy(examples.shares[rows]).to(shares)
+        true_totals = torch.from_numpy(examples.totals[rows]).to(totals)
+        return spectrum_losses(
+            shares, totals, true_shares, true_totals, self._card.network.intensities
+        )
+
+
+def spectrum_losses(
+    shares: Tensor, totals: Tensor, true_shares: Tensor, true_totals: Tensor, intensities: str
+) -> Tensor:
+    """Each row's EMD in both bands, in cm⁻¹, with the error of its totals where they are known."""
+    known = true_totals > 0
+    ratios = torch.where(known, totals / torch.where(known, true_totals, 1), 1)
+    losses = shares.new_zeros(len(shares))
+    for index, band in enumerate(BANDS):
+        true = true_shares[:, band]
+        scale = ratios[:, index, None] if intensities == "absolute" else 1
+        emd = (shares[:, band] * scale - true).cumsum(dim=1).abs().sum(dim=1) * BIN_WIDTH
+        losses = losses + emd * (true.sum(dim=1) > 0)
+    if intensities == "totals":
+        losses = losses + TOTAL_WEIGHT * ratios.log().abs().sum(dim=1)
+    return losses

@@ -1,0 +1,27 @@
+"""Named sets of network and training settings."""
+
+from schemas.model_card import NetworkSettings, TrainingSettings
+
+PRESETS = {
+    "default": (NetworkSettings(), TrainingSettings()),
+    "paper": (
+        NetworkSettings(
+            layers=[1500, 1000, 800, 600],
+            network_per_band=True,
+            output="abs",
+            intensities="relative",
+            counts_per_atom=False,
+            global_inputs=False,
+            level_input=False,
+            median_for_rare_charges=False,
+        ),
+        TrainingSettings(
+            epochs=1000,
+            batch_size=32,
+            learning_rate=1e-4,
+            one_cycle=False,
+            fragment_dropout=0,
+            patience=50,
+        ),
+    ),
+}
