@@ -30,10 +30,10 @@ _PACKAGES = Path(__file__).parent.parent
 
 
 @contextlib.contextmanager
-def cluster(address: str | None, n_cpus: int | None = None) -> Iterator[dict[str, str]]:
+def cluster(address: str | None) -> Iterator[dict[str, str]]:
     """Yield the environment variables that actors need to behave as the user's own process."""
     proxies = {name: os.environ.get(name, "") for name in _PROXY_VARIABLES}
-    with _joined(address) if address else _embedded(n_cpus):
+    with _joined(address) if address else _embedded():
         yield {} if address else proxies
 
 
@@ -53,7 +53,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _embedded(n_cpus: int | None) -> Iterator[None]:
+def _embedded() -> Iterator[None]:
     root = tempfile.gettempdir()
     folder = tempfile.mkdtemp(
         prefix="ray", dir=root if len(root) <= _MAX_TEMPORARY_ROOT else "/tmp"
@@ -73,7 +73,6 @@ def _embedded(n_cpus: int | None) -> Iterator[None]:
                     proxies,
                     # "local" always starts a new cluster, whatever RAY_ADDRESS says.
                     address="local",
-                    num_cpus=n_cpus,
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
                     _node_ip_address="127.0.0.1",

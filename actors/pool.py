@@ -50,7 +50,7 @@ class Pool:
         by_rank = sorted(
             (rank, node["NodeID"])
             for node in nodes
-            for rank in range(max(1, int(node["Resources"]["CPU"])))
+            for rank in range(max(1, int(node["Resources"]["CPU"]) // threads))
         )
         if not by_rank:
             raise InputError("the Ray cluster has no node with a CPU")

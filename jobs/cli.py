@@ -9,7 +9,10 @@ import typer
 
 from schemas.errors import InputError, JobError
 
-_COMMANDS = (*("run", "predict", "enumerate", "select", "info", "query", "verify"),)
+_COMMANDS = (
+    *("run", "predict", "enumerate", "select", "info", "query", "verify"),
+    *("dft", "import", "train", "evaluate", "experiments"),
+)
 
 app = typer.Typer(
     help="Screen PAHs for their infrared spectra.",

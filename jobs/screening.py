@@ -42,7 +42,7 @@ def run(job: Job, report: Report = silent) -> Manifest:
 def _fill(context: Context, writer: Writer, report: Report) -> None:
     job = context.job
     context.work.write(MARKER, b"")
-    with cluster(job.address, job.workers) as environment:
+    with cluster(job.address) as environment:
         from actors.pool import Pool
 
         pool = Pool(partial(ScreeningWorker, context), job.workers, environment)

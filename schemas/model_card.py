@@ -41,6 +41,15 @@ class TrainingSettings(Record):
     seed: Annotated[int, Field(ge=0)] = 0
 
 
+class PhysicsSettings(Record):
+    steps: Positive = 12000
+    batch_size: Positive = 6
+    learning_rate: Annotated[float, Field(gt=0)] = 5e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 0.08
+    max_gradient: Annotated[float, Field(gt=0)] = 100.0
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
 class Domain(Record):
     """What the training rows of one charge had. Anything else is refused in that charge."""
 
@@ -50,6 +59,8 @@ class Domain(Record):
     max_carbons_in_dft: int
     # Whether intensities are in km/mol. Otherwise each band sums to 1.
     absolute: bool
+    # Above this size, the absolute intensities are extrapolated.
+    max_carbons_with_absolute_dft: int
 
 
 class DataSource(Record):
@@ -62,16 +73,26 @@ class EngineCard(Record):
     levels: list[str]
     domain: dict[int, Domain]
     data: list[DataSource]
-    notes: list[str] = []
+    # The weights of `expected_error`, and the number of held-out DFT rows that they were fitted to.
+    error_weights: dict[str, float] | None = None
+    n_calibration_rows: int = 0
 
 
 class MlpCard(EngineCard):
     network: NetworkSettings
     training: TrainingSettings
     n_fragments: int
+    # The first so many fragments occur in DFT rows, and the others only in model-labelled ones.
+    n_dft_fragments: int
     epochs_trained: int = 0
+
+
+class PhysicsCard(EngineCard):
+    training: PhysicsSettings
 
 
 class ModelCard(Record):
     format_version: int = MODEL_FORMAT_VERSION
+    notes: list[str] = []
     mlp: MlpCard | None = None
+    physics: PhysicsCard | None = None

@@ -1,6 +1,5 @@
 """Spectra for a list of SMILES, in this process."""
 
-import warnings
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from screen.models.domain import domain_problems
 from screen.models.engines import Engine, load_engine, predict_all
 from screen.models.folder import CARD_FILE, Model
 from screen.spectra import Spectra
-from screen.structures.checks import raise_first_problem, require_smiles
+from screen.structures.checks import raise_first_problem, require_smiles, warn_of_charge_conflict
 from screen.structures.molecules import Molecules
 
 
@@ -90,9 +89,5 @@ def _charges(smiles: list[str], formal: Array, given: int | Iterable[int] | None
         parse_charges(np.unique(values).tolist())
     charges = values.astype(np.int64)
     for index in np.flatnonzero((formal != 0) & (formal != charges))[:1]:
-        warnings.warn(
-            f"{smiles[index]} has a formal charge of {formal[index]:+d}, which conflicts with "
-            f"the charge {charges[index]:+d} that was given and is used",
-            stacklevel=3,
-        )
+        warn_of_charge_conflict(smiles[index], formal[index], charges[index])
     return charges

@@ -8,3 +8,8 @@ Report = Callable[[str, int, int | None], None]
 
 def silent(stage: str, done: int, total: int | None) -> None:
     """Report to nobody."""
+
+
+def renamed(report: Report, stage: str) -> Report:
+    """Report under another name, for a stage that runs more than once."""
+    return lambda _, done, total: report(stage, done, total)

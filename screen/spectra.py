@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.grid import BANDS, EDGES, N_BINS
+from schemas.grid import BANDS, EDGES
 
 # Not screen.kernels' alias: reading a database must not import numba.
 Array = NDArray[Any]
@@ -15,22 +15,17 @@ LineList = tuple[Array, Array]
 
 @dataclass(frozen=True)
 class Prediction:
-    """One row a spectrum. Each band's `shares` sum to 1, and `totals` scale them."""
+    """One row a spectrum. Each band's `shares` sum to 1, and `totals` scale them.
+
+    `signs` are what `expected_error` was estimated from.
+    """
 
     shares: Array
     totals: Array
     absolute: Array
     expected_error: Array
     lines: list[LineList] | None = None
-
-    @classmethod
-    def empty(cls, n_rows: int) -> "Prediction":
-        return cls(
-            np.empty((n_rows, N_BINS), np.float32),
-            np.empty((n_rows, len(BANDS)), np.float32),
-            np.empty(n_rows, bool),
-            np.full(n_rows, np.nan, np.float32),
-        )
+    signs: Array | None = None
 
     @property
     def intensity(self) -> Array:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from schemas.errors import InputError
+
 Database = Annotated[str, Argument(metavar="DB", help="A database folder, or an s3:// URL.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Where = Annotated[
@@ -42,3 +44,13 @@ Planar = Annotated[
 
 LookUpSmiles = Annotated[str | None, Option("--smiles", help="One molecule, in any spelling.")]
 Formula = Annotated[str | None, Option(help="A formula, such as C24H12.")]
+
+Tables = Annotated[
+    list[Path], Argument(metavar="TABLE...", help="Training tables, as `import` writes.")
+]
+
+
+def parse_folds(text: str | None) -> list[int] | None:
+    if text is not None and not all(part.strip() in list("01234") for part in text.split(",")):
+        raise InputError(f"folds must be some of 0,1,2,3,4, not {text!r}")
+    return None if text is None else [int(part) for part in text.split(",")]

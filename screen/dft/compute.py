@@ -6,9 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 import cpuinfo
+import numpy as np
 import pyscf
 
 from schemas.convention import DEFAULT_LEVEL, scale_wavenumbers
+from schemas.errors import InputError
 from screen.dft.calculation import Calculation, CalculationError
 from screen.dft.modes import harmonic_lines
 from screen.dft.tasks import Task
@@ -26,7 +28,7 @@ def compute(task: Task) -> dict[str, Any]:
     started, cpu_started = time.perf_counter(), time.process_time()
     try:
         row |= _results(task) | {"status": "ok"}
-    except (CalculationError, ValueError) as error:
+    except (CalculationError, InputError, np.linalg.LinAlgError) as error:
         row |= {"status": "failed", "reason": str(error)}
     return row | {
         "wall_seconds": time.perf_counter() - started,

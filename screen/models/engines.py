@@ -1,16 +1,17 @@
-"""What every engine offers, and loading one."""
+"""What every engine offers, and running one over many molecules."""
 
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
+from schemas.grid import BANDS, N_BINS
 from schemas.job import Engine as EngineName
-from screen.kernels import Array
+from schemas.model_card import MlpCard, PhysicsCard
 from screen.models.devices import choose_device
+from screen.models.expected_error import SIGNS
 from screen.models.folder import Model
 from screen.models.mlp import MlpEngine
-from screen.spectra import Prediction
+from screen.spectra import Array, Prediction
 from screen.structures.molecules import Molecules
 
 
@@ -23,23 +24,43 @@ class Engine(Protocol):
 
 
 def load_engine(model: Model, name: EngineName, device: str = "cpu") -> Engine:
-    model.engine_card(name)
-    assert model.card.mlp is not None
-    return MlpEngine.from_arrays(model.card.mlp, model.arrays(name)).to(choose_device(device))
+    """The physics engine always runs on the CPU."""
+    card, chosen = model.engine_card(name), choose_device(device)
+    if isinstance(card, MlpCard):
+        return MlpEngine.from_arrays(card, model.arrays(name)).to(chosen)
+    from screen.models.physics import PhysicsEngine
+
+    assert isinstance(card, PhysicsCard)
+    return PhysicsEngine.from_arrays(card, model.arrays(name))
 
 
 def predict_all(
-    engine: Engine, molecules: Molecules, molecule_of_row: Array, charges: Array, level: str
+    engine: Engine, molecules: Molecules, molecule_of_row: Array, charges: Array, level: str | Array
 ) -> Prediction:
-    """One spectrum for each row. `molecule_of_row` must be ascending."""
-    whole = Prediction.empty(len(charges))
-    lines = []
+    """One spectrum for each row, at one level or at each row's own. Molecules must ascend."""
+    n_rows = len(charges)
+    arrays = {
+        "shares": np.empty((n_rows, N_BINS), np.float32),
+        "totals": np.empty((n_rows, len(BANDS)), np.float32),
+        "absolute": np.empty(n_rows, bool),
+        "expected_error": np.empty(n_rows, np.float32),
+        "signs": np.empty((n_rows, len(SIGNS)), np.float32),
+    }
+    lines = {}
     for first in range(0, len(molecules), engine.molecules_per_batch):
         end = first + engine.molecules_per_batch
-        rows = slice(*np.searchsorted(molecule_of_row, [first, end]))
-        batch = molecules.between(first, end)
-        part = engine.predict(batch, molecule_of_row[rows] - first, charges[rows], level)
-        for name in ("shares", "totals", "absolute", "expected_error"):
-            getattr(whole, name)[rows] = getattr(part, name)
-        lines += part.lines or []
-    return replace(whole, lines=lines or None)
+        batch, rows = (
+            molecules.between(first, end),
+            np.arange(*np.searchsorted(molecule_of_row, [first, end])),
+        )
+        if isinstance(level, str):
+            groups = {level: rows} if len(rows) else {}
+        else:
+            groups = {str(name): rows[level[rows] == name] for name in set(level[rows])}
+        for name, own in groups.items():
+            part = engine.predict(batch, molecule_of_row[own] - first, charges[own], name)
+            for field, values in arrays.items():
+                values[own] = getattr(part, field)
+            if part.lines:
+                lines.update(zip(own, part.lines, strict=True))
+    return Prediction(**arrays, lines=[lines[row] for row in range(n_rows)] if lines else None)

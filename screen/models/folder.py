@@ -18,11 +18,16 @@ CARD_FILE = "card.json"
 # The keys of the DFT skeletons that any stage learned from, and their median spectra.
 TRAINING_FILE = "training"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
+_SHIPPED_NAMES = ("default", "held-out")
 
 
 class Model:
     def __init__(self, folder: str | Path | None = None) -> None:
-        self.folder = (SHIPPED_MODELS / "default" if folder is None else Path(folder)).resolve()
+        """A folder, or the name of a shipped model: default, or held-out (folds 2 to 4 only)."""
+        is_shipped = folder is None or (str(folder) in _SHIPPED_NAMES and not Path(folder).exists())
+        self.folder = (
+            SHIPPED_MODELS / (folder or "default") if is_shipped else Path(folder or "")
+        ).resolve()
         path = self.folder / CARD_FILE
         if not path.is_file():
             raise InputError(f"{folder} is not a model folder: it has no {CARD_FILE}")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from schemas.model_card import NetworkSettings
 
 # Counts per atom are given for this many atoms, which keeps them near the plain counts.
-_REFERENCE_ATOMS = 16
+REFERENCE_ATOMS = 16
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Inputs:
         fragments = vocabulary.encode(ecfp_counts(molecules.skeletons, settings.radius))
         n_atoms = molecules.skeletons.sizes
         if settings.counts_per_atom:
-            scale = (_REFERENCE_ATOMS / n_atoms).astype(np.float32)
+            scale = (REFERENCE_ATOMS / n_atoms).astype(np.float32)
             fragments.counts[:] *= np.repeat(scale, np.diff(fragments.starts))
         sizes = np.stack([n_atoms, np.maximum(molecules["n_hydrogen"], 1)], 1, dtype=np.float32)
         return cls(fragments, overall_inputs(molecules), sizes)

@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from schemas.errors import InputError
-from schemas.limits import CHARGES
 from schemas.model_card import MlpCard
 from screen.features.overall import N_OVERALL_INPUTS
 from screen.features.vocabulary import Vocabulary
 from screen.kernels import Array
-from screen.models.inputs import Inputs
+from screen.models.inputs import REFERENCE_ATOMS, Inputs
+from screen.models.expected_error import familiar_depth, warning_signs
+from screen.models.shared import finish_prediction, load_weights
 from screen.models.network import Batch, Network
 from screen.spectra import Prediction
 from screen.structures.molecules import Molecules
@@ -24,7 +24,6 @@ class MlpEngine:
 
     def __init__(self, card: MlpCard, vocabulary: Vocabulary, network: Network) -> None:
         self.card, self.vocabulary, self.network = card, vocabulary, network
-        self._absolute = np.array([q in card.domain and card.domain[q].absolute for q in CHARGES])
 
     @classmethod
     def untrained(cls, card: MlpCard, vocabulary: Vocabulary) -> "MlpEngine":
@@ -34,11 +33,7 @@ class MlpEngine:
     @classmethod
     def from_arrays(cls, card: MlpCard, arrays: dict[str, Array]) -> "MlpEngine":
         engine = cls.untrained(card, Vocabulary(arrays["vocabulary"]))
-        try:
-            state = {name: torch.from_numpy(arrays[name]) for name in engine.network.state_dict()}
-            engine.network.load_state_dict(state)
-        except (KeyError, RuntimeError):
-            raise InputError("the model's weights do not match its card") from None
+        load_weights(engine.network, arrays)
         return engine
 
     def to_arrays(self) -> dict[str, Array]:
@@ -56,18 +51,18 @@ class MlpEngine:
     def predict(
         self, molecules: Molecules, molecule_of_row: Array, charges: Array, level: str
     ) -> Prediction:
-        batch = self.inputs(molecules).batch(
-            molecule_of_row, charges, self.card.levels.index(level)
+        inputs, card = self.inputs(molecules), self.card
+        shares, totals, degeneracy = self.infer(
+            inputs.batch(molecule_of_row, charges, card.levels.index(level))
         )
-        shares, totals = self.infer(batch)
-        absolute = self._absolute[charges - CHARGES[0]]
-        return Prediction(
-            shares,
-            np.where(absolute[:, None], totals, 1),
-            absolute,
-            np.full(len(charges), np.nan, np.float32),
+        n_atoms = REFERENCE_ATOMS if card.network.counts_per_atom else molecules.skeletons.sizes
+        depths = familiar_depth(inputs.fragments, card.n_dft_fragments, n_atoms)
+        signs = warning_signs(
+            molecules, molecule_of_row, charges, shares, totals, degeneracy, depths
         )
+        return finish_prediction(card, charges, shares, totals, signs)
 
-    def infer(self, batch: Batch) -> tuple[Array, Array]:
-        shares, totals = self.network.predict(batch.to(self.network.trust.device))
-        return shares.cpu().numpy(), totals.cpu().numpy()
+    def infer(self, batch: Batch) -> list[Array]:
+        return [
+            part.cpu().numpy() for part in self.network.predict(batch.to(self.network.trust.device))
+        ]

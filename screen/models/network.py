@@ -36,6 +36,12 @@ class Batch(NamedTuple):
         return Batch(*(part.pin_memory().to(device, non_blocking=True) for part in self))
 
 
+class Output(NamedTuple):
+    shares: Tensor
+    totals: Tensor
+    degeneracy: Tensor
+
+
 class Network(nn.Module):
     """A sparse first layer, computed once a molecule, then dense layers for each row.
 
@@ -52,7 +58,8 @@ class Network(nn.Module):
         self.settings = settings
         n_totals = int(settings.intensities == "totals")
         self._band_widths = [band.stop - band.start + n_totals for band in BANDS]
-        outputs = self._band_widths if settings.network_per_band else [sum(self._band_widths)]
+        # A single network also estimates how close the frontier orbitals are, for `expected_error`.
+        outputs = self._band_widths if settings.network_per_band else [sum(self._band_widths) + 1]
         width = settings.layers[0]
         bound = max(n_fragments, 1) ** -0.5
         self.fragments = nn.Parameter(torch.empty(n_fragments, width * len(outputs)))
@@ -62,8 +69,8 @@ class Network(nn.Module):
         self.register_buffer("median_shares", torch.zeros(len(CHARGES), N_BINS))
         self.register_buffer("trust", torch.ones(len(CHARGES)))
 
-    def forward(self, batch: Batch, fragments: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Each row's shares and two totals. `fragments` can stand in for the first layer."""
+    def forward(self, batch: Batch, fragments: Tensor | None = None) -> Output:
+        """`fragments` can stand in for the first layer, with the batch's columns to match."""
         summed = nn.functional.embedding_bag(
             batch.columns,
             self.fragments if fragments is None else fragments,
@@ -74,19 +81,21 @@ class Network(nn.Module):
         )
         parts = summed.split(self.settings.layers[0], dim=1)
         outputs = [tower(part, batch) for tower, part in zip(self.towers, parts, strict=True)]
-        bands = outputs if len(outputs) > 1 else outputs[0].split(self._band_widths, dim=1)
+        bands, degeneracy = outputs, summed.new_zeros(len(outputs[0]), 1)
+        if not self.settings.network_per_band:
+            *bands, degeneracy = outputs[0].split([*self._band_widths, 1], dim=1)
         shares, factors = zip(*map(self._read_band, bands), strict=True)
         typical = batch.n_atoms_and_hydrogens * summed.new_tensor(_TYPICAL_INTENSITY)
         totals = torch.cat(factors, dim=1) * typical[batch.molecule_of_row]
-        return torch.cat(shares, dim=1), totals
+        return Output(torch.cat(shares, dim=1), totals, degeneracy[:, 0])
 
-    def predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def predict(self, batch: Batch) -> Output:
         with torch.inference_mode():
-            shares, totals = self(batch)
+            shares, totals, degeneracy = self(batch)
             if self.trust.min() < 1:
                 trust = self.trust[batch.charge_index, None]
                 shares = self.median_shares[batch.charge_index].lerp_(shares, trust)
-            return shares, totals
+            return Output(shares, totals, degeneracy.clamp(0, 1))
 
     def _read_band(self, output: Tensor) -> tuple[Tensor, Tensor]:
         """A band's shares, and its total as a multiple of the typical one."""

@@ -16,6 +16,7 @@ from schemas.references import BINNED_COLUMNS, N_FOLDS, REFERENCE_COLUMNS
 from screen.spectra import Array, bin_lines, split_bands
 from screen.structures.checks import require_smiles
 from screen.structures.molecules import Molecules
+from screen.structures.skeletons import Skeletons
 
 
 def read_table(path: Path) -> pl.DataFrame:
@@ -130,6 +131,11 @@ class References:
             frame["smiles"].fill_null("").to_list(), only_pahs=False
         ).molecules
         return cls(with_identity(frame.drop("problem"), molecules), molecules)
+
+    @classmethod
+    def join(cls, parts: Sequence["References"]) -> "References":
+        skeletons = Skeletons.join([part.molecules.skeletons for part in parts])
+        return cls(pl.concat((part.frame for part in parts), how="diagonal"), Molecules(skeletons))
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,5 +1,6 @@
 """Reasons why a skeleton is not a molecule, or not a PAH."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,6 +60,14 @@ def raise_first_problem(smiles: Sequence[str], problems: dict[int, str]) -> None
         place = f" (number {first + 1} of {len(smiles)})" if len(smiles) > 1 else ""
         others = f"; {len(problems) - 1} more cannot be used either" if len(problems) > 1 else ""
         raise InputError(f"{shown!r}{place}: {problems[first]}{others}")
+
+
+def warn_of_charge_conflict(smiles: str, formal: int, given: int) -> None:
+    warnings.warn(
+        f"{smiles} has a formal charge of {formal:+d}, which conflicts with "
+        f"the charge {given:+d} that was given and is used",
+        stacklevel=4,
+    )
 
 
 def _where(condition: Array, reason: str) -> dict[int, str]:

@@ -20,6 +20,12 @@ _CLOSEST_ANGSTROM = 0.5
 
 def smiles_from_geometry(atomic_numbers: Array, coordinates: Array) -> str:
     """A single-bond SMILES with every atom, hydrogens too. Coordinates are in Å."""
+    molecule = graph_molecule(atomic_numbers, bonds_from_geometry(atomic_numbers, coordinates))
+    return Chem.MolToSmiles(molecule, isomericSmiles=False, canonical=False, allHsExplicit=True)
+
+
+def bonds_from_geometry(atomic_numbers: Array, coordinates: Array) -> Array:
+    """The pairs of atoms that are within bonding distance."""
     if (atomic_numbers > 1).sum() > MAX_HEAVY_ATOMS or len(atomic_numbers) > 4 * MAX_HEAVY_ATOMS:
         raise InputError(f"larger than the limit of {MAX_HEAVY_ATOMS} heavy atoms")
     known = (atomic_numbers >= 1) & (atomic_numbers <= _N_ELEMENTS)
@@ -34,13 +40,18 @@ def smiles_from_geometry(atomic_numbers: Array, coordinates: Array) -> str:
     bonded = (distances < radii[pairs].sum(axis=1) + _TOLERANCE) & (
         atomic_numbers[pairs].max(axis=1) > 1
     )
+    return pairs[bonded]
+
+
+def graph_molecule(atomic_numbers: Array, bonds: Array) -> Chem.Mol:
+    """Exactly these atoms, joined by single bonds."""
     molecule = Chem.RWMol()
     for number in atomic_numbers.tolist():
         atom = Chem.Atom(number)
         atom.SetNoImplicit(True)
         molecule.AddAtom(atom)
-    for first, second in pairs[bonded].tolist():
+    for first, second in bonds.tolist():
         molecule.AddBond(first, second, Chem.BondType.SINGLE)
     molecule.UpdatePropertyCache(strict=False)
     Chem.FastFindRings(molecule)
-    return Chem.MolToSmiles(molecule, isomericSmiles=False, canonical=False, allHsExplicit=True)
+    return molecule

@@ -1,11 +1,14 @@
 """Clash-free 3D geometries from SMILES."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
+
+from schemas.errors import InputError
 
 # Nonbonded atoms in real, crowded PAHs stay above this: a bay's hydrogens are 1.9 to 2.0 Å apart.
 CLASH_DISTANCE_ANGSTROM = 1.55
@@ -23,6 +26,15 @@ class Geometry:
     def symbols(self) -> list[str]:
         table = Chem.GetPeriodicTable()
         return [table.GetElementSymbol(int(number)) for number in self.atomic_numbers]
+
+    @property
+    def formula(self) -> str:
+        counts = sorted(Counter(self.symbols).items())
+        return "".join(f"{symbol}{count if count > 1 else ''}" for symbol, count in counts)
+
+    def xyz_lines(self) -> str:
+        rows = zip(self.symbols, self.coordinates.round(6) + 0.0, strict=True)
+        return "\n".join(f"{symbol:<2}{x:14.6f}{y:14.6f}{z:14.6f}" for symbol, (x, y, z) in rows)
 
 
 def embed(smiles: str) -> Geometry:
@@ -44,12 +56,12 @@ def embed(smiles: str) -> Geometry:
     nonbonded = Chem.GetDistanceMatrix(molecule) > 1
     for index in np.argsort([energy for _, energy in outcomes]):
         distances = Chem.Get3DDistanceMatrix(molecule, confId=int(index), force=True)
-        if distances[nonbonded].min() > CLASH_DISTANCE_ANGSTROM:
+        if distances[nonbonded].min(initial=np.inf) > CLASH_DISTANCE_ANGSTROM:
             return Geometry(
                 np.array([atom.GetAtomicNum() for atom in molecule.GetAtoms()]),
                 _on_principal_axes(molecule.GetConformer(int(index)).GetPositions()),
             )
-    raise ValueError(f"found no clash-free 3D geometry for {smiles}")
+    raise InputError(f"found no clash-free 3D geometry for {smiles}")
 
 
 def _delocalised(smiles: str) -> Chem.Mol:

@@ -28,6 +28,10 @@ GROUPS = (
     "five-membered ring",
     "seven-membered ring",
     "ring of eight or more atoms",
+    "bowl or saddle",
+    "closed cage",
+    "bridged rings",
+    "bond between ring systems",
 )
 GROUP_BIT = {name: 1 << index for index, name in enumerate(GROUPS)}
 MAX_HYDROGENS = 7

@@ -24,6 +24,13 @@ def perron_roots(skeletons: Skeletons) -> Array:
     return roots
 
 
+def distance_matrix(atoms: Array) -> Array:
+    """Bonds on the shortest path between each two atoms of one skeleton."""
+    distances = np.empty((len(atoms), len(atoms)), np.uint16)
+    _fill_distances(atoms, len(atoms), distances.ravel())
+    return distances
+
+
 @kernel
 def _perron_roots(
     starts: Array, graphs: Array, distances: Array, vector: Array, image: Array, roots: Array
@@ -35,7 +42,7 @@ def _perron_roots(
         roots[molecule] = _power_iteration(distances, len(atoms), vector[:width], image[:width])
 
 
-@step
+@kernel
 def _fill_distances(atoms: Array, width: int, distances: Array) -> None:
     """Relax each atom's row against its neighbours', to and fro, until no distance falls."""
     n_atoms = len(atoms)

@@ -26,6 +26,11 @@ class Skeletons:
     starts: Array
     atoms: Array
 
+    @classmethod
+    def join(cls, parts: list["Skeletons"]) -> "Skeletons":
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(starts_of(sizes), np.concatenate([part.atoms for part in parts]))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -1,5 +1,7 @@
 """Counts of atoms, rings, edge hydrogens, bays, coves and fjords."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from screen.kernels import Array, kernel, step
@@ -22,33 +24,62 @@ from screen.structures.skeletons import (
 _COLUMNS = (
     *("n_carbon", "n_nitrogen", "n_oxygen", "n_hydrogen", "n_rings", "n_inner_atoms"),
     *("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet", "n_bays", "n_coves", "n_fjords"),
-    *("n_fragments", "n_missing_hydrogens", "n_core_rings", "n_radicals", "groups"),
+    *("n_saturated", "n_fragments", "n_missing_hydrogens", "n_core_rings", "n_radicals", "groups"),
 )
 _N_CARBON, _N_HYDROGEN, _N_RINGS, _N_INNER, _N_SOLO, _N_BAYS = map(
     _COLUMNS.index, ("n_carbon", "n_hydrogen", "n_rings", "n_inner_atoms", "n_solo", "n_bays")
 )
-_N_FRAGMENTS, _N_MISSING, _N_CORE_RINGS, _N_RADICALS, _GROUPS = range(len(_COLUMNS))[-5:]
+_N_SATURATED, _N_FRAGMENTS, _N_MISSING, _N_CORE_RINGS, _N_RADICALS, _GROUPS = range(len(_COLUMNS))[
+    -6:
+]
 _MAX_RING = 7
 _RING_GROUP_BIT = np.array(
     [GROUP_BIT["three- or four-membered ring"]] * 5
     + [GROUP_BIT["five-membered ring"], 0, GROUP_BIT["seven-membered ring"]]
 )
-_LARGE_RING_BIT = GROUP_BIT["ring of eight or more atoms"]
+_LARGE_RING_BIT, _BOWL_BIT = GROUP_BIT["ring of eight or more atoms"], GROUP_BIT["bowl or saddle"]
+_CAGE_BIT, _BRIDGE_BIT = GROUP_BIT["closed cage"], GROUP_BIT["bridged rings"]
+_LINK_BIT = GROUP_BIT["bond between ring systems"]
 # Columns of the working array, after the number of rings through each of the atom's bonds.
-_RING_DEGREE, _ON_PATH, _UNSATURATED_RINGS = range(MAX_DEGREE, MAX_DEGREE + 3)
+_RING_DEGREE, _ON_PATH, _UNSATURATED_RINGS, _RUN, _CROWDING = range(MAX_DEGREE, MAX_DEGREE + 5)
+
+
+class Outline(NamedTuple):
+    """One molecule's rings, each as its atoms in order, and two numbers for each atom.
+
+    `run` is how many aromatic CH are in a row with it. `crowding` is the most ring junctions in
+    a row beside it on the rim: 2 in a bay, 3 in a cove, 4 or more in a fjord.
+    """
+
+    rings: list[list[int]]
+    run: Array
+    crowding: Array
 
 
 def count_topology(skeletons: Skeletons, bonding: Bonding) -> dict[str, Array]:
     """Integer columns, one entry a molecule. docs/format.md defines those that are stored.
 
-    Of the others, `n_core_rings` is the most unsaturated rings in one fused system, `n_radicals`
+    Of the others, `n_saturated` counts ring atoms with four bonds, `n_core_rings` is the most unsaturated rings in one fused system, `n_radicals`
     the neutral's unpaired electrons, and `groups` a mask of GROUP_BIT.
     """
+    return dict(zip(_COLUMNS, _analyse(skeletons, bonding)[0].T, strict=True))
+
+
+def trace_outline(skeleton: Skeletons, bonding: Bonding) -> Outline:
+    """The outline of a batch of one molecule."""
+    _, work, rings = _analyse(skeleton, bonding)
+    listed = [ring[: ring[-1]] for ring in rings.tolist() if ring[-1]]
+    return Outline(listed, work[:, _RUN], work[:, _CROWDING])
+
+
+def _analyse(skeletons: Skeletons, bonding: Bonding) -> tuple[Array, Array, Array]:
+    """Return all counts, and the last molecule's working array and rings, sizes at the end."""
     counts = np.zeros((len(skeletons), len(_COLUMNS)), np.int32)
-    work = np.empty((skeletons.max_size, MAX_DEGREE + 3), np.uint16)
+    work = np.empty((skeletons.max_size, _CROWDING + 1), np.uint16)
+    rings = np.zeros((skeletons.max_size, _MAX_RING + 1), np.uint16)
     path, next_slot = np.empty((2, _MAX_RING), np.uint16)
-    _count_all(skeletons.starts, skeletons.atoms, *bonding, work, path, next_slot, counts)
-    return dict(zip(_COLUMNS, counts.T, strict=True))
+    _count_all(skeletons.starts, skeletons.atoms, *bonding, work, path, next_slot, rings, counts)
+    return counts, work, rings
 
 
 @kernel
@@ -60,14 +91,19 @@ def _count_all(
     work: Array,
     path: Array,
     next_slot: Array,
+    rings: Array,
     all_counts: Array,
 ) -> None:
     for molecule in range(len(all_counts)):
         first, end = starts[molecule], starts[molecule + 1]
         atoms, counts = graphs[first:end], all_counts[molecule]
         _count_atoms(atoms, partners[1, first:end], radicals[first:end], work, counts)
-        if _find_rings(atoms, work, path, next_slot, counts) < counts[_N_RINGS]:
+        n_found = _find_rings(atoms, work, path, next_slot, rings, counts)
+        if n_found < counts[_N_RINGS]:
             counts[_GROUPS] |= _LARGE_RING_BIT
+        # A fullerene, like triptycene, has one ring more than it has independent ones.
+        if n_found > counts[_N_RINGS]:
+            counts[_GROUPS] |= _CAGE_BIT if counts[_GROUPS] & _BOWL_BIT else _BRIDGE_BIT
         _count_edge_hydrogens(atoms, work, counts)
         _count_concave_edges(atoms, work, counts)
 
@@ -87,18 +123,27 @@ def _count_atoms(
             counts[_N_CARBON + element - CARBON] += 1
         counts[_N_HYDROGEN] += atoms[atom, HYDROGENS]
         counts[_N_RADICALS] += radicals[atom]
+        counts[_N_SATURATED] += in_ring * (degree + atoms[atom, HYDROGENS] > 3)
         counts[_N_FRAGMENTS] += parent_of(atoms, atom) < 0
         # A side chain's triple bond is complete; one in a ring (an aryne) has lost hydrogens.
         if in_ring or in_plane_partner[atom] < 0:
             counts[_N_MISSING] += max(0, free_valence(atoms, atom) - 1)
         kind = min(element, OXYGEN + 1)
         counts[_GROUPS] |= ATOM_GROUP_BIT[kind, degree, atoms[atom, HYDROGENS], in_ring]
+        if in_ring and work[atom, _RING_DEGREE] < degree:
+            for other in atoms[atom, :degree]:
+                if atoms[other, RING_SYSTEM] != atoms[atom, RING_SYSTEM] and ring_degree(
+                    atoms, other
+                ):
+                    counts[_GROUPS] |= _LINK_BIT
         n_bond_ends += degree
     counts[_N_RINGS] = n_bond_ends // 2 - len(atoms) + counts[_N_FRAGMENTS]
 
 
 @step
-def _find_rings(atoms: Array, work: Array, path: Array, next_slot: Array, counts: Array) -> int:
+def _find_rings(
+    atoms: Array, work: Array, path: Array, next_slot: Array, rings: Array, counts: Array
+) -> int:
     """Walk every ring of up to seven atoms once, from its highest atom, and return their number."""
     n_found = 0
     for top in range(len(atoms)):
@@ -119,6 +164,10 @@ def _find_rings(atoms: Array, work: Array, path: Array, next_slot: Array, counts
                 next_slot[depth] += 1
                 if onward == top and atom < second:
                     _record_ring(atoms, path, next_slot, depth + 1, work, counts)
+                    row = min(n_found, len(rings) - 1)
+                    for position in range(_MAX_RING):
+                        rings[row, position] = path[position]
+                    rings[row, _MAX_RING] = depth + 1
                     n_found += 1
                 elif onward < top and depth < _MAX_RING - 1 and not work[onward, _ON_PATH]:
                     depth += 1
@@ -130,7 +179,7 @@ def _find_rings(atoms: Array, work: Array, path: Array, next_slot: Array, counts
 def _record_ring(
     atoms: Array, path: Array, next_slot: Array, size: int, work: Array, counts: Array
 ) -> None:
-    unsaturated = size >= 5
+    unsaturated, enclosed = size >= 5, size != 6
     previous = path[size - 1]
     for position in range(size):
         atom = path[position]
@@ -138,11 +187,12 @@ def _record_ring(
         for slot in range(atoms[atom, DEGREE]):
             work[atom, slot] += atoms[atom, slot] == previous
         unsaturated &= atoms[atom, DEGREE] + atoms[atom, HYDROGENS] <= 3
+        enclosed &= work[atom, _RING_DEGREE] > 2
         previous = atom
     system = atoms[previous, RING_SYSTEM]
     work[system, _UNSATURATED_RINGS] += unsaturated
     counts[_N_CORE_RINGS] = max(counts[_N_CORE_RINGS], work[system, _UNSATURATED_RINGS])
-    counts[_GROUPS] |= _RING_GROUP_BIT[size]
+    counts[_GROUPS] |= _RING_GROUP_BIT[size] | _BOWL_BIT * enclosed
 
 
 @step
@@ -167,6 +217,7 @@ def _count_edge_hydrogens(atoms: Array, work: Array, counts: Array) -> None:
             while run <= 5 and _is_aromatic_ch(atoms, work, onward):
                 run += 1
                 previous, onward = onward, atoms[onward, 0] ^ atoms[onward, 1] ^ previous
+        work[atom, _RUN] = run
         if run <= 5:
             counts[_N_SOLO + run - 1] += 1
 
@@ -188,6 +239,10 @@ def _count_concave_edges(atoms: Array, work: Array, counts: Array) -> None:
                     if work[atom, exit_slot] == 1 and atoms[atom, exit_slot] != previous:
                         onward = atoms[atom, exit_slot]
                 previous, atom = atom, onward
+            # The first and last junctions feel the crowding too.
+            work[start, _CROWDING] = max(work[start, _CROWDING], n_junctions)
+            if n_junctions:
+                work[previous, _CROWDING] = n_junctions
             # Each stretch is walked from both ends, and counted from the lower one.
             if n_junctions >= 2 and start < atom and work[atom, _RING_DEGREE] == 2:
                 counts[_N_BAYS + min(n_junctions, 4) - 2] += 1

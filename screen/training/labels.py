@@ -3,37 +3,38 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from schemas.limits import CHARGES
-from schemas.model_card import DataSource, Domain
+from schemas.model_card import DataSource, Domain, EngineCard
+from screen.features.ecfp import ecfp_counts
+from screen.features.vocabulary import Vocabulary
 from screen.kernels import Array
 from screen.references.table import References
-from screen.structures.groups import group_names
+from screen.structures.groups import group_mask, group_names
 from screen.structures.molecules import ELEMENT_COLUMNS, Molecules
-
-# Fewer absolute spectra than this in a charge cannot teach the MLP its totals.
-_MIN_ABSOLUTE_ROWS = 10
 
 
 @dataclass(frozen=True)
 class Labels:
-    """One molecule and spectrum a row. Totals are NaN where they are unknown."""
+    """One molecule and spectrum a row. Totals and degeneracies are NaN where they are unknown."""
 
     molecules: Molecules
     charges: Array
     levels: Array
     shares: Array
     totals: Array
-    sources: list[DataSource]
+    degeneracy: Array
 
     @classmethod
     def of(cls, references: References) -> "Labels":
+        unknown = np.full(len(references), np.nan, np.float32)
         return cls(
             references.molecules,
             references.charges,
             references.levels,
             *references.on_grid,
-            dft_sources(references),
+            unknown,
         )
 
     def __len__(self) -> int:
@@ -41,29 +42,51 @@ class Labels:
 
 
 def dft_sources(references: References) -> list[DataSource]:
-    counts = references.frame["source"].value_counts().sort("source")
+    counts = references.frame["source"].fill_null("unnamed").value_counts().sort("source")
     return [DataSource(name=name, labels="dft", n_rows=count) for name, count in counts.rows()]
 
 
-def learn_domain(dft: Labels, modelled: list[Labels]) -> dict[int, Domain]:
-    """For each charge that has rows: the elements and groups in them."""
-    domain = {}
+def common_fragments(molecules: Molecules, radius: int, min_molecules: int) -> Array:
+    """The fragments of at least so many distinct skeletons."""
+    _, distinct = np.unique(molecules.structure_key, return_index=True)
+    return Vocabulary.learn(
+        ecfp_counts(molecules.skeletons.take(distinct), radius), min_molecules
+    ).identifiers
+
+
+def extended_levels(references: References, *earlier: EngineCard | None) -> list[str]:
+    """The levels of earlier models first, so that their weights keep their places."""
+    names = [level for card in earlier if card for level in card.levels]
+    return list(dict.fromkeys(names + sorted(set(references.levels))))
+
+
+def learn_domain(references: References, *earlier: EngineCard | None) -> dict[int, Domain]:
+    """What each charge's rows had, joined with what a starting model or a teacher knew."""
+    domain, molecules = {}, references.molecules
+    is_absolute = references.frame.select(
+        pl.col("absolute") | pl.col("dipole_derivatives").is_not_null()
+    )
     for charge in CHARGES:
-        groups, n_absolute, elements = 0, 0, set()
-        for labels in (dft, *modelled):
-            own = labels.charges == charge
-            groups |= int(np.bitwise_or.reduce(labels.molecules["groups"][own]))
-            n_absolute += int(np.isfinite(labels.totals[own, 0]).sum())
-            elements |= {
-                s for s, name in ELEMENT_COLUMNS.items() if labels.molecules[name][own].any()
-            }
-        if groups:
-            sizes = dft.molecules["n_carbon"][dft.charges == charge]
-            domain[charge] = Domain(
-                elements=sorted(elements),
-                groups=group_names(groups),
-                n_dft_rows=len(sizes),
-                max_carbons_in_dft=int(sizes.max(initial=0)),
-                absolute=n_absolute >= _MIN_ABSOLUTE_ROWS,
-            )
+        own = references.charges == charge
+        before = [card.domain[charge] for card in earlier if card and charge in card.domain]
+        if not (own.any() or before):
+            continue
+        groups = np.append(molecules["groups"][own], [group_mask(d.groups) for d in before])
+        elements = {
+            symbol for symbol, name in ELEMENT_COLUMNS.items() if molecules[name][own].any()
+        }
+        absolute_sizes = molecules["n_carbon"][own & is_absolute.to_series().to_numpy()]
+        anchored = max(
+            [0, *absolute_sizes.tolist(), *(d.max_carbons_with_absolute_dft for d in before)]
+        )
+        domain[charge] = Domain(
+            elements=sorted(elements.union(*(d.elements for d in before))),
+            groups=group_names(int(np.bitwise_or.reduce(groups.astype(np.int64)))),
+            n_dft_rows=int(own.sum()),
+            max_carbons_in_dft=max(
+                [0, *molecules["n_carbon"][own].tolist(), *(d.max_carbons_in_dft for d in before)]
+            ),
+            absolute=anchored > 0,
+            max_carbons_with_absolute_dft=anchored,
+        )
     return domain

@@ -1,6 +1,6 @@
-"""From labelled rows to a trained MLP with its card."""
+"""From labelled rows to a trained, calibrated MLP with its card."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,24 +8,37 @@ import torch
 
 from schemas.errors import InputError
 from schemas.limits import CHARGES
-from schemas.model_card import MlpCard, NetworkSettings, TrainingSettings
-from screen.features.ecfp import Counts, ecfp_counts
+from schemas.model_card import DataSource, EngineCard, MlpCard, NetworkSettings, TrainingSettings
+from screen.features.ecfp import ecfp_counts
 from screen.features.vocabulary import Vocabulary
+from screen.kernels import Array
 from screen.models.inputs import Inputs
 from screen.models.mlp import MlpEngine
-from screen.progress import Report, silent
+from screen.models.shared import copy_weights
+from screen.progress import Report, renamed, silent
 from screen.references.table import References
-from screen.training.labels import Labels, learn_domain
+from screen.training.calibration import calibrate_card, held_back
+from screen.training.labels import (
+    Labels,
+    common_fragments,
+    dft_sources,
+    extended_levels,
+    learn_domain,
+)
 from screen.training.mlp_trainer import Examples, MlpTrainer
 
 # With this many rows in a charge, the network is trusted alone. With fewer, it shares the
 # answer with that charge's median spectrum.
 _ROWS_FOR_FULL_TRUST = 100
+# Fewer absolute rows than this in a charge cannot teach the network its totals.
+_MIN_ABSOLUTE_ROWS = 10
 # An epoch repeats the DFT rows until they are about this share of it.
-_DFT_SHARE = 0.1
+_DFT_SHARE, _MAX_REPEATS = 0.05, 12
 # The first layer must stay small enough to ship, and to stay in the processor's cache.
 _MAX_MODELLED_FRAGMENTS = 12_000
 _BATCH = 4096
+# The second phase, which adds the rows that calibration held back.
+_SECOND_PHASE_EPOCHS, _SECOND_PHASE_RATE = 0.15, 0.2
 
 
 @dataclass(frozen=True)
@@ -35,69 +48,101 @@ class MlpRecipe:
     dft: References
     validation: References | None = None
     modelled: list[Labels] = field(default_factory=list)
+    teacher: EngineCard | None = None
     start: MlpEngine | None = None
 
-    def train(self, checkpoint: Path, device: torch.device, report: Report = silent) -> MlpEngine:
+    def train(self, work: Path, device: torch.device, report: Report = silent) -> MlpEngine:
         engine, examples = self.prepare()
-        validation = None
+        card = engine.card
         if self.validation:
-            known = np.isin(self.validation.levels, engine.card.levels)
-            validation = _examples(engine, [Labels.of(self.validation.where(known))])
-        trainer = MlpTrainer(engine, examples, device)
-        engine.card.epochs_trained = trainer.fit(validation, checkpoint, report)
+            held = self.validation.where(np.isin(self.validation.levels, card.levels))
+            validation = _examples(engine, [Labels.of(held)]) if held else None
+            trainer = MlpTrainer(engine, examples, self.training, device)
+            card.epochs_trained = trainer.fit(validation, work / "mlp.safetensors", report)
+        else:
+            is_held = held_back(self.dft)
+            held, repeats = self.dft.where(is_held), examples.repeats.copy()
+            repeats[np.flatnonzero(is_held)] = 0
+            trainer = MlpTrainer(engine, replace(examples, repeats=repeats), self.training, device)
+            card.epochs_trained = trainer.fit(None, work / "mlp.safetensors", report)
+        if held:
+            calibrate_card(engine, card, held)
+        if held and not self.validation:
+            changes = {
+                "epochs": max(1, round(_SECOND_PHASE_EPOCHS * self.training.epochs)),
+                "learning_rate": _SECOND_PHASE_RATE * self.training.learning_rate,
+            }
+            trainer = MlpTrainer(engine, examples, self.training.model_copy(update=changes), device)
+            card.epochs_trained += trainer.fit(
+                None, work / "mlp-all-rows.safetensors", renamed(report, "MLP epochs, all rows")
+            )
         return engine.to(torch.device("cpu"))
 
     def prepare(self) -> tuple[MlpEngine, Examples]:
-        """The untrained engine, and its training rows."""
-        dft = Labels.of(self.dft)
-        parts = [dft, *self.modelled]
-        vocabulary = self._vocabulary(dft)
-        domain = learn_domain(dft, self.modelled)
-        for facts in domain.values():
-            facts.absolute &= self.network.intensities != "relative"
-        levels = self.start.card.levels if self.start else []
+        """The untrained engine, and its training rows, those from DFT first."""
+        before = self.start.card if self.start else None
+        vocabulary, n_dft_fragments = self._vocabulary()
+        data = dft_sources(self.dft)
+        if self.modelled:
+            data.append(
+                DataSource(
+                    name="generated molecules",
+                    labels="model-labelled",
+                    n_rows=sum(map(len, self.modelled)),
+                )
+            )
         card = MlpCard(
-            levels=levels
-            + sorted({str(v) for part in parts for v in set(part.levels)} - set(levels)),
-            domain=domain,
-            data=[source for part in parts for source in part.sources],
+            levels=extended_levels(self.dft, before, self.teacher),
+            domain=learn_domain(self.dft, before),
+            data=(before.data if before else []) + data,
+            error_weights=before and before.error_weights,
             network=self.network,
             training=self.training,
             n_fragments=len(vocabulary),
+            n_dft_fragments=n_dft_fragments,
         )
         torch.manual_seed(self.training.seed)
         engine = MlpEngine.untrained(card, vocabulary)
         if self.start:
-            _copy_weights(self.start, engine)
-        examples = _examples(engine, parts)
+            copy_weights(self.start.network, engine.network)
+        examples = _examples(engine, [Labels.of(self.dft), *self.modelled])
+        if self.modelled:
+            card.domain = learn_domain(self.dft, before, self.teacher)
+        for charge, facts in card.domain.items():
+            n_absolute = np.isfinite(examples.totals[examples.charges == charge, 0]).sum()
+            facts.absolute = bool(
+                n_absolute >= _MIN_ABSOLUTE_ROWS and self.network.intensities != "relative"
+            )
         self._lean_on_medians(engine, examples)
         return engine, examples
 
-    def _vocabulary(self, dft: Labels) -> Vocabulary:
-        """A starting model's fragments first, then those of DFT rows and of model-labelled ones."""
-        _, distinct = np.unique(dft.molecules.structure_key, return_index=True)
-        fingerprints = ecfp_counts(dft.molecules.skeletons.take(distinct), self.network.radius)
-        found = [Vocabulary.learn(fingerprints, self.network.min_molecules).identifiers]
+    def _vocabulary(self) -> tuple[Vocabulary, int]:
+        """The fragments, and how many of the first ones are from DFT rows."""
+        dft = common_fragments(self.dft.molecules, self.network.radius, self.network.min_molecules)
+        found, n_from_dft = [dft, self._commonest_modelled_fragments()], len(dft)
         if self.start:
-            found.insert(0, self.start.vocabulary.identifiers)
-        elif self.modelled:
-            found.append(self._commonest_modelled_fragments())
+            found, n_from_dft = (
+                [self.start.vocabulary.identifiers, dft],
+                self.start.card.n_dft_fragments,
+            )
         identifiers = np.concatenate(found)
         if not len(identifiers):
             raise InputError(
-                f"{len(distinct)} skeletons are too few to train on: "
-                f"no fragment occurs in {self.network.min_molecules} of them"
+                f"{len(self.dft)} rows are too few to train on: no fragment occurs in "
+                f"{self.network.min_molecules} skeletons. Try --start-from default"
             )
-        return Vocabulary(identifiers[np.sort(np.unique(identifiers, return_index=True)[1])])
+        return Vocabulary(
+            identifiers[np.sort(np.unique(identifiers, return_index=True)[1])]
+        ), n_from_dft
 
-    def _commonest_modelled_fragments(self) -> np.ndarray:
-        stride = -(-sum(map(len, self.modelled)) // (8 * _BATCH))
+    def _commonest_modelled_fragments(self) -> Array:
+        stride = sum(map(len, self.modelled)) // (8 * _BATCH) + 1
         subsets = (
             part.molecules.skeletons.take(np.arange(0, len(part), stride)) for part in self.modelled
         )
-        counts: list[Counts] = [ecfp_counts(subset, self.network.radius) for subset in subsets]
+        features = [ecfp_counts(subset, self.network.radius).features for subset in subsets]
         identifiers, n_molecules = np.unique(
-            np.concatenate([c.features for c in counts]), return_counts=True
+            np.concatenate([np.empty(0, np.uint32), *features]), return_counts=True
         )
         order = np.argsort(-n_molecules, kind="stable")[:_MAX_MODELLED_FRAGMENTS]
         return identifiers[order[n_molecules[order] >= self.network.min_molecules]]
@@ -118,23 +163,15 @@ def _examples(engine: MlpEngine, parts: list[Labels]) -> Examples:
         for part in parts
         for first in range(0, len(part), _BATCH)
     ]
-    names, level_of_row = np.unique(
-        np.concatenate([part.levels for part in parts]), return_inverse=True
-    )
+
+    def joined(name: str) -> Array:
+        return np.concatenate([getattr(part, name) for part in parts])
+
+    names, level_of_row = np.unique(joined("levels").astype(str), return_inverse=True)
     repeats = np.ones(len(level_of_row), np.int64)
-    repeats[: len(parts[0])] = max(1, round(_DFT_SHARE * len(repeats) / max(len(parts[0]), 1)))
-    return Examples(
-        Inputs.join(inputs),
-        np.concatenate([part.charges for part in parts]),
-        np.array([engine.card.levels.index(name) for name in names])[level_of_row],
-        np.concatenate([part.shares for part in parts]),
-        np.concatenate([part.totals for part in parts]),
-        repeats,
+    repeats[: len(parts[0])] = np.clip(
+        round(_DFT_SHARE * len(repeats) / len(parts[0])), 1, _MAX_REPEATS
     )
-
-
-def _copy_weights(source: MlpEngine, target: MlpEngine) -> None:
-    """New fragments and levels come last, and start with no effect."""
-    weights = target.network.state_dict()
-    for name, value in source.network.state_dict().items():
-        weights[name].zero_()[: len(value)] = value
+    level_index = np.array([engine.card.levels.index(name) for name in names])[level_of_row]
+    targets = map(joined, ("shares", "totals", "degeneracy"))
+    return Examples(Inputs.join(inputs), joined("charges"), level_index, *targets, repeats)  # type: ignore[call-arg]

@@ -8,16 +8,18 @@ import torch
 from torch import Tensor
 
 from schemas.grid import BANDS, BIN_WIDTH
+from schemas.model_card import TrainingSettings
 from screen.kernels import Array
 from screen.models.inputs import Inputs
 from screen.models.mlp import MlpEngine
-from screen.models.network import Batch
+from screen.models.network import Batch, Output
 from screen.progress import Report, silent
 from screen.training.checkpoint import Checkpoint, signature
 from screen.training.optimiser import Adam, one_cycle
 
 # What a factor of e in a band's total costs, in cm⁻¹ of EMD.
 TOTAL_WEIGHT = 8.0
+_DEGENERACY_WEIGHT = 10.0
 _VALIDATION_BATCH = 1024
 
 
@@ -30,6 +32,7 @@ class Examples:
     level_index: Array
     shares: Array
     totals: Array
+    degeneracy: Array
     repeats: Array
 
     def __len__(self) -> int:
@@ -42,19 +45,26 @@ class Examples:
 
 
 class MlpTrainer:
-    def __init__(self, engine: MlpEngine, examples: Examples, device: torch.device) -> None:
+    def __init__(
+        self,
+        engine: MlpEngine,
+        examples: Examples,
+        settings: TrainingSettings,
+        device: torch.device,
+    ) -> None:
         self._network = engine.network.to(device)
         self._card, self._examples, self._device = engine.card, examples, device
+        self._settings = settings
         self._adam = Adam(dict(self._network.named_parameters()))
 
     def fit(
         self, validation: Examples | None, checkpoint_path: Path, report: Report = silent
     ) -> int:
         """Train, keep the weights that validate best, and return the number of epochs run."""
-        settings, weights = self._card.training, self._network.state_dict()
+        settings, weights = self._settings, self._network.state_dict()
         best = {name: value.clone() for name, value in weights.items()} if validation else {}
         tensors = weights | self._adam.state | {f"best.{name}": v for name, v in best.items()}
-        run = signature(self._card, self._examples.shares, self._examples.inputs.overall)
+        run = signature(self._card, settings, self._examples.shares, self._examples.inputs.overall)
         checkpoint = Checkpoint(checkpoint_path, run)
         state = checkpoint.restore(tensors) or {"epoch": 0, "best_epoch": 0, "best_loss": np.inf}
         patience = (settings.patience if validation else None) or settings.epochs
@@ -66,7 +76,7 @@ class MlpTrainer:
                 state |= {"best_epoch": state["epoch"], "best_loss": loss}
                 for name, value in weights.items():
                     best[name].copy_(value)
-            if checkpoint.due:
+            if checkpoint.due or state["epoch"] == settings.epochs:
                 checkpoint.save(tensors, state)
         report("MLP epochs", state["epoch"], state["epoch"])
         if validation:
@@ -74,7 +84,7 @@ class MlpTrainer:
         return state["epoch"]
 
     def run_epoch(self, epoch: int) -> None:
-        settings = self._card.training
+        settings = self._settings
         # Seeding by epoch makes a resumed run equal to an undisturbed one.
         random = np.random.default_rng([settings.seed, epoch])
         order = random.permutation(
@@ -87,7 +97,7 @@ class MlpTrainer:
 
     def _step(self, rows: Array, learning_rate: float, random: np.random.Generator) -> None:
         batch = self._examples.batch(rows)
-        if dropout := self._card.training.fragment_dropout:
+        if dropout := self._settings.fragment_dropout:
             kept = random.random(len(batch.counts), np.float32) >= dropout
             batch.counts.mul_(torch.from_numpy(kept)).div_(1 - dropout)
         # Only the first layer's rows for this batch's fragments take part, and only they move.
@@ -97,7 +107,7 @@ class MlpTrainer:
         used = torch.from_numpy(np.flatnonzero(present)).to(self._device)
         fragments = self._network.fragments.detach().index_select(0, used).requires_grad_()
         predicted = self._network(batch.to(self._device), fragments)
-        self._losses(*predicted, self._examples, rows).mean().backward()
+        self._losses(predicted, self._examples, rows).mean().backward()
         self._adam.step(learning_rate)
         self._adam.step_rows("fragments", used, fragments, learning_rate)
 
@@ -108,18 +118,22 @@ class MlpTrainer:
             np.arange(len(examples)), -(-len(examples) // _VALIDATION_BATCH)
         ):
             predicted = self._network(examples.batch(rows).to(self._device))
-            total += float(self._losses(*predicted, examples, rows).sum())
+            total += float(self._losses(predicted, examples, rows).sum())
         return total / len(examples)
 
-    def _losses(self, shares: Tensor, totals: Tensor, examples: Examples, rows: Array) -> Tensor:
-        true_shares = torch.from_numpy(examples.shares[rows]).to(shares)
-        true_totals = torch.from_numpy(examples.totals[rows]).to(totals)
-        return spectrum_losses(
-            shares, totals, true_shares, true_totals, self._card.network.intensities
+    def _losses(self, predicted: Output, examples: Examples, rows: Array) -> Tensor:
+        targets = (examples.shares, examples.totals, examples.degeneracy)
+        true = Output(*(torch.from_numpy(values[rows]).to(predicted.shares) for values in targets))
+        missed = (
+            predicted.degeneracy - true.degeneracy.nan_to_num()
+        ).abs() * true.degeneracy.isfinite()
+        return (
+            _spectrum_losses(*predicted[:2], *true[:2], self._card.network.intensities)
+            + _DEGENERACY_WEIGHT * missed
         )
 
 
-def spectrum_losses(
+def _spectrum_losses(
     shares: Tensor, totals: Tensor, true_shares: Tensor, true_totals: Tensor, intensities: str
 ) -> Tensor:
     """Each row's EMD in both bands, in cm⁻¹, with the error of its totals where they are known."""

@@ -1,0 +1,39 @@
+"""Running DFT tasks side by side, into a table that survives an interruption."""
+
+from pathlib import Path
+
+import polars as pl
+
+from actors.cluster import cluster
+from actors.dft import DftWorker
+from schemas.references import DFT_RESULT_COLUMNS
+from screen.dft import require_pyscf
+from screen.dft.results_table import ResultsTable
+from screen.dft.tasks import Task
+from screen.progress import Report, silent
+
+
+def run_dft(
+    tasks: list[Task],
+    out: Path,
+    workers: int | None = None,
+    threads: int = 1,
+    address: str | None = None,
+    report: Report = silent,
+) -> pl.DataFrame:
+    """Return the tasks' rows. Those that `out` already has, failed or not, are not run again."""
+    table = ResultsTable(out)
+    pending = [task for task, row in zip(tasks, table.rows_for(tasks), strict=True) if row is None]
+    if pending:
+        require_pyscf()
+        n_done = len(tasks) - len(pending)
+        report("calculations", n_done, len(tasks))
+        with cluster(address) as environment:
+            from actors.pool import Pool
+
+            pool = Pool(DftWorker, min(workers or len(pending), len(pending)), environment, threads)
+            for _, row in pool.unordered("compute", ((task,) for task in pending)):
+                table.add(row)
+                n_done += 1
+                report("calculations", n_done, len(tasks))
+    return pl.DataFrame(table.rows_for(tasks), DFT_RESULT_COLUMNS)

@@ -1,0 +1,158 @@
+"""A model's errors against reference spectra, beside those of the median spectrum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from schemas.errors import InputError
+from schemas.grid import BAND_NAMES
+from schemas.job import Engine
+from schemas.limits import CHARGE_NAMES, CHARGES, SIZE_CLASS_BREAKS, SIZE_CLASS_NAMES
+from screen.models.domain import domain_problems
+from screen.models.engines import load_engine, predict_all
+from screen.models.folder import TRAINING_FILE, Model
+from screen.references.scoring import score
+from screen.references.table import References
+from screen.spectra import Array
+
+_RESAMPLES = 1000
+_GROUPINGS = ("all", "group", "state", "size", "edge")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`rows` has each scored reference's errors, and `intensity` its prediction.
+
+    `n_trained_on` counts the rows whose skeleton the model learned from. They are scored
+    only on request.
+    """
+
+    references: References
+    intensity: Array
+    rows: pl.DataFrame
+    n_trained_on: int
+    refused: dict[str, int]
+
+    def summary(self) -> pl.DataFrame:
+        """Mean EMD with its 95% bootstrap interval, for each band and each grouping of the rows."""
+        return pl.DataFrame(
+            [
+                {"by": grouping, "rows": name, "band": band} | _statistics(rows, band)
+                for grouping in _GROUPINGS
+                for (name,), rows in self.rows.sort(grouping).group_by(
+                    grouping, maintain_order=True
+                )
+                for band in BAND_NAMES
+            ],
+            infer_schema_length=None,
+        )
+
+    def calibration(self) -> dict[str, float] | None:
+        """How well `expected_error` tracks the real low-band error."""
+        rows = self.rows.drop_nulls(["expected_error", "emd_low"]).sort("expected_error")
+        if len(rows) < 3:
+            return None
+        errors, third = rows["emd_low"].to_numpy(), len(rows) // 3
+        return {
+            "share_under_twice_expected": float(
+                (errors < 2 * rows["expected_error"].to_numpy()).mean()
+            ),
+            "mean_emd_of_lowest_third": float(errors[:third].mean()),
+            "mean_emd_of_highest_third": float(errors[-third:].mean()),
+        }
+
+
+def evaluate(
+    tables: Sequence[Path] | References,
+    model: Model | str | Path | None = None,
+    engine: Engine = "mlp",
+    folds: Sequence[int] | None = None,
+    include_trained: bool = False,
+) -> Evaluation:
+    """Score each DFT row on its own bins, at its own level where the model has that."""
+    model = model if isinstance(model, Model) else Model(model)
+    references = (
+        tables if isinstance(tables, References) else References.read(tables)
+    ).dft_spectra()
+    references = references if folds is None else references.in_folds(folds)
+    card, training = model.engine_card(engine), model.arrays(TRAINING_FILE)
+    is_trained = np.isin(references.molecules.structure_key, training["keys"].view("S32"))
+    references = references if include_trained else references.where(~is_trained)
+    problems = domain_problems(card.domain, references.molecules["groups"], references.charges)
+    references = references.where(~np.isin(np.arange(len(references)), list(problems)))
+    if not len(references):
+        raise InputError(
+            f"no row is left to score: the model was trained on the skeletons of {is_trained.sum():,}, "
+            f"and refuses {len(problems):,}. See --model held-out and --include-trained"
+        )
+    levels = np.where(
+        np.isin(references.levels, card.levels), references.levels, model.level(engine, None)
+    )
+    rows = np.arange(len(references))
+    predicted = predict_all(
+        load_engine(model, engine), references.molecules, rows, references.charges, levels
+    )
+    medians = training["median_shares"][references.charges - CHARGES[0]]
+    baseline = score(references, medians, np.zeros(len(rows), bool))
+    scored = _groupings(references).hstack(
+        score(references, predicted.intensity, predicted.absolute)
+    )
+    scored = scored.with_columns(
+        *(baseline[f"emd_{band}"].alias(f"median_emd_{band}") for band in BAND_NAMES),
+        expected_error=pl.Series(predicted.expected_error, nan_to_null=True),
+    )
+    refused = dict(
+        pl.Series(list(problems.values()), dtype=pl.String).value_counts(sort=True).rows()
+    )
+    return Evaluation(references, predicted.intensity, scored, int(is_trained.sum()), refused)
+
+
+def _groupings(references: References) -> pl.DataFrame:
+    molecules = references.molecules
+    edges = np.select(
+        [molecules[f"n_{name}s"] > 0 for name in ("fjord", "cove", "bay")],
+        ["fjord", "cove", "bay"],
+        "smooth",
+    )
+    family = pl.col("source").str.split("-").list.first()
+    return references.frame.select(
+        *("source", "source_id", "structure_key", "smiles", "charge", "n_carbon", "level"),
+        all=pl.lit("all"),
+        group=pl.when(pl.col("charge") != 0).then(pl.lit("ions")).otherwise(family + " neutrals"),
+        state=pl.col("charge").replace_strict(CHARGE_NAMES),
+        size=pl.Series(
+            np.array(SIZE_CLASS_NAMES)[np.digitize(molecules["n_carbon"], SIZE_CLASS_BREAKS)]
+        ),
+        edge=pl.Series(edges),
+    )
+
+
+def _statistics(rows: pl.DataFrame, band: str) -> dict[str, Any]:
+    rows = rows.drop_nulls(f"emd_{band}")
+    low, high = _interval(rows["structure_key"], rows[f"emd_{band}"]) if len(rows) else (None, None)
+    totals = rows[f"total_error_{band}"].drop_nulls()
+    return {
+        "n": len(rows),
+        "emd": rows[f"emd_{band}"].mean(),
+        "emd_from": low,
+        "emd_to": high,
+        "emd_bins": rows[f"emd_bins_{band}"].mean(),
+        "median_spectrum_emd": rows[f"median_emd_{band}"].mean(),
+        "total_error": totals.median(),
+        "n_totals": len(totals),
+    }
+
+
+def _interval(keys: pl.Series, errors: pl.Series) -> list[float]:
+    """Skeletons are resampled whole, since one skeleton's charges err together."""
+    skeleton = np.unique(keys.to_numpy(), return_inverse=True)[1]
+    sums, counts = np.bincount(skeleton, errors), np.bincount(skeleton)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
+    return np.percentile(
+        [sums[draw].sum() / counts[draw].sum() for draw in draws], [2.5, 97.5]
+    ).tolist()

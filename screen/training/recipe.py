@@ -1,0 +1,212 @@
+"""Training a whole model: the vibrational model, its labels, then the MLP."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import polars as pl
+from filelock import FileLock, Timeout
+from pydantic import Field
+
+from schemas.convention import describe_convention
+from schemas.errors import InputError
+from schemas.job import Device
+from schemas.limits import CHARGE_NAMES
+from schemas.model_card import ChargeEncoding, Intensities, ModelCard, PhysicsSettings, Positive
+from schemas.references import N_FOLDS
+from schemas.validation import Record
+from screen.dft import OWN_RESULTS
+from screen.kernels import Array
+from screen.models.devices import choose_device
+from screen.models.engines import load_engine
+from screen.models.folder import CARD_FILE, TRAINING_FILE, Model, write_model
+from screen.models.mlp import MlpEngine
+from screen.models.physics import PhysicsEngine
+from screen.progress import Report, silent
+from screen.references.table import References
+from screen.training.checkpoint import signature
+from screen.training.labels import Labels
+from screen.training.mlp_recipe import MlpRecipe
+from screen.training.model_labels import Labeller
+from screen.training.physics_recipe import PhysicsRecipe
+from screen.training.presets import DEFAULT_LABELS, PRESETS, WITH_MODEL_LABELS
+
+_WORK = ".work"
+# Without a starting model, fewer DFT spectra than this give a model that only seems to work.
+_MIN_ROWS = 20
+_STEPS_PER_ROW = 10
+# Going on from a trained model: its learning rate, and the labels that keep it from forgetting.
+_TUNING_RATE, _PHYSICS_REHEARSAL, _MLP_REHEARSAL = 0.2, 600, 60_000
+
+Fold = Annotated[int, Field(ge=0, lt=N_FOLDS)]
+
+
+class Training(Record):
+    """docs/training.md explains each field. None leaves the choice to the preset."""
+
+    preset: Literal["default", "paper"] = "default"
+    engine: Literal["both", "mlp", "physics"] | None = None
+    folds: Annotated[list[Fold], Field(min_length=1)] | None = None
+    validation_fold: Fold | None = None
+    charge_encoding: ChargeEncoding | None = None
+    intensities: Intensities | None = None
+    epochs: Positive | None = None
+    steps: Positive | None = None
+    labels: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
+    start_from: Path | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    device: Device = "auto"
+
+    def rotated(self, test_fold: int) -> "Training":
+        """A 6:2:2 split by skeleton: the next fold validates, and the other three train."""
+        validation, *folds = ((test_fold + step) % N_FOLDS for step in range(1, N_FOLDS))
+        return self.model_copy(update={"folds": sorted(folds), "validation_fold": validation})
+
+
+def train(tables: Sequence[Path], out: Path, options: Training, report: Report = silent) -> Model:
+    """Write a model into `out`. After an interruption, the same call goes on where it stopped."""
+    everything = References.read([*tables, OWN_RESULTS])
+    return train_on(everything, out, options, report)
+
+
+def train_on(
+    everything: References, out: Path, options: Training, report: Report = silent
+) -> Model:
+    work = out / _WORK
+    if (out / CARD_FILE).exists() or (
+        out.exists() and not work.exists() and (out.is_file() or any(out.iterdir()))
+    ):
+        raise InputError(f"{out} exists, and is never overwritten: choose a new model folder")
+    run = _Run(everything, options, work, report)
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(work / "lock", blocking=False):
+            model = write_model(out, *run.train())
+    except Timeout:
+        raise InputError(f"another job is training into {out} now") from None
+    shutil.rmtree(work)
+    return model
+
+
+class _Run:
+    def __init__(
+        self, everything: References, options: Training, work: Path, report: Report
+    ) -> None:
+        self._options, self._work, self._report = options, work, report
+        self._device = choose_device(options.device)
+        self._engine = options.engine or ("mlp" if options.preset == "paper" else "both")
+        self._start = Model(options.start_from) if options.start_from else None
+        calculated = everything.where(pl.col("kind") == "dft")
+        folds = set(options.folds or range(N_FOLDS)) - {options.validation_fold}
+        self._rows = calculated.in_folds(sorted(folds))
+        self._unseen = np.setdiff1d(
+            calculated.molecules.structure_key, self._rows.molecules.structure_key
+        )
+        # Our own calculations are there for the physics engine's dipole derivatives.
+        users = pl.col("source").ne_missing(OWN_RESULTS.stem)
+        self._spectra = self._rows.dft_spectra().where(users) or self._rows.dft_spectra().where(
+            ~users & bool(self._start)
+        )
+        self._validation = (
+            calculated.in_folds([options.validation_fold or 0]).dft_spectra().where(users)
+        )
+        if len(self._spectra) < (1 if self._start else _MIN_ROWS):
+            raise InputError(
+                f"{len(self._spectra)} DFT spectra are too few to train on: it takes {_MIN_ROWS}, "
+                "or one with --start-from default"
+            )
+        if self._start and (
+            options.preset == "paper" or options.charge_encoding or options.intensities
+        ):
+            raise InputError("start_from keeps that model's network: give no preset or encoding")
+
+    def train(self) -> tuple[ModelCard, dict[str, dict[str, Array]]]:
+        physics = self._train_physics() if self._engine != "mlp" else None
+        mlp = self._train_mlp(physics) if self._engine != "physics" else None
+        learned = self._rows if physics else self._spectra
+        keys = learned.molecules.structure_key
+        if mlp and mlp.card.training.patience and self._options.validation_fold is not None:
+            keys = np.append(keys, self._validation.molecules.structure_key)
+        if self._start:
+            keys = np.append(keys, self._start.arrays(TRAINING_FILE)["keys"].view("S32"))
+        seen = {
+            "keys": np.unique(keys).view(np.uint8),
+            "median_shares": self._spectra.median_shares(),
+        }
+        files = {
+            name: engine.to_arrays()
+            for name, engine in (("mlp", mlp), ("physics", physics))
+            if engine
+        }
+        card = ModelCard(mlp=mlp and mlp.card, physics=physics and physics.card)
+        card.notes = _notes(card, self._options)
+        return card, files | {TRAINING_FILE: seen}
+
+    def _train_physics(self) -> PhysicsEngine:
+        settings, start, rehearsal = PhysicsSettings(seed=self._options.seed), None, []
+        if self._start:
+            start = load_engine(self._start, "physics")
+            assert isinstance(start, PhysicsEngine)
+            rehearsal = self._labels(start, _PHYSICS_REHEARSAL)
+            settings.learning_rate *= _TUNING_RATE
+            settings.steps = min(settings.steps, _STEPS_PER_ROW * (len(self._rows) + 100))
+        settings.steps = self._options.steps or settings.steps
+        return PhysicsRecipe(settings, self._rows, start, rehearsal).train(self._work, self._report)
+
+    def _train_mlp(self, physics: PhysicsEngine | None) -> MlpEngine:
+        options = self._options
+        network, training = PRESETS[options.preset]
+        start = load_engine(self._start, "mlp") if self._start else None
+        assert start is None or isinstance(start, MlpEngine)
+        teacher = physics or start
+        n_labels = (
+            options.labels
+            if options.labels is not None
+            else _MLP_REHEARSAL
+            if start
+            else DEFAULT_LABELS
+        )
+        modelled = self._labels(teacher, n_labels) if teacher and n_labels else []
+        if options.preset == "default" and sum(map(len, modelled)) > len(self._spectra):
+            training = WITH_MODEL_LABELS
+        training = training.model_copy(
+            update={"seed": options.seed, "epochs": options.epochs or training.epochs}
+        )
+        chosen = options.model_dump(include={"charge_encoding", "intensities"}, exclude_none=True)
+        network = start.card.network if start else network.model_copy(update=chosen)
+        training.learning_rate *= _TUNING_RATE if start else 1
+        stops_early = training.patience and options.validation_fold is not None
+        if training.patience and not stops_early and not options.epochs:
+            raise InputError("early stopping needs a validation fold: give --split, or --epochs")
+        validation = self._validation if stops_early else None
+        recipe = MlpRecipe(
+            network, training, self._spectra, validation, modelled, teacher and teacher.card, start
+        )
+        return recipe.train(self._work, self._device, self._report)
+
+    def _labels(self, teacher: MlpEngine | PhysicsEngine, n_labels: int) -> list[Labels]:
+        seed, known = self._options.seed, self._spectra.molecules
+        run = signature(
+            n_labels, seed, self._unseen, known.structure_key, *teacher.to_arrays().values()
+        )
+        labeller = Labeller(teacher, teacher.card, self._unseen, seed)
+        return labeller.label(n_labels, known, self._work / f"labels-{run[:16]}", self._report)
+
+
+def _notes(card: ModelCard, options: Training) -> list[str]:
+    engine = card.physics or card.mlp
+    assert engine is not None
+    notes = [
+        f"Trained on folds {', '.join(map(str, options.folds or range(N_FOLDS)))}, by skeleton."
+    ]
+    notes += [f"At {level}: {describe_convention(level)}." for level in engine.levels[:1]]
+    for charge, facts in engine.domain.items():
+        scale = (
+            f"are extrapolated above {facts.max_carbons_with_absolute_dft} carbons"
+            if facts.absolute
+            else "are unknown"
+        )
+        notes.append(f"Absolute intensities of {CHARGE_NAMES[charge]}s {scale}.")
+    return notes

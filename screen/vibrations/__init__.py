@@ -1,0 +1,1 @@
+"""The vibrational model: Hückel π electrons, a learned force field, and dipole derivatives."""
