@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from schemas.errors import InputError
+from schemas.errors import InputError, JobError
 
 _PROXY_NAMES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _PROXY_VARIABLES = (*_PROXY_NAMES, *map(str.upper, _PROXY_NAMES))
@@ -19,8 +19,9 @@ _QUIET = {
     "RAY_DEDUP_LOGS": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
-# Only small messages pass through the object store: spectra go straight to disk.
-_OBJECT_STORE_BYTES = 256 << 20
+LOOPBACK_ONLY = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Spectra go straight to disk. Only tasks, and batches for a GPU, pass through the object store.
+_OBJECT_STORE_BYTES = (128 + 48 * (os.cpu_count() or 1)) << 20
 # Ray adds about 70 characters to this folder's path, and a socket's path may have 103.
 _MAX_TEMPORARY_ROOT = 20
 _CONNECT_SECONDS = 5
@@ -33,6 +34,8 @@ _PACKAGES = Path(__file__).parent.parent
 def cluster(address: str | None) -> Iterator[dict[str, str]]:
     """Yield the environment variables that actors need to behave as the user's own process."""
     proxies = {name: os.environ.get(name, "") for name in _PROXY_VARIABLES}
+    # A job that was handed to a cluster with `ray job submit` has named that cluster.
+    address = address or ("auto" if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None)
     with _joined(address) if address else _embedded():
         yield {} if address else proxies
 
@@ -58,30 +61,38 @@ def _embedded() -> Iterator[None]:
     folder = tempfile.mkdtemp(
         prefix="ray", dir=root if len(root) <= _MAX_TEMPORARY_ROOT else "/tmp"
     )
-    # Ray asks cloud metadata addresses at start-up, even with usage statistics off. A proxy
-    # at a port that is ours, and never listens, keeps those requests on this machine.
+    options = {
+        # "local" always starts a new cluster, whatever RAY_ADDRESS says.
+        "address": "local",
+        "include_dashboard": False,
+        "object_store_memory": _OBJECT_STORE_BYTES,
+        "_node_ip_address": "127.0.0.1",
+        "_temp_dir": folder,
+    }
+    try:
+        with (
+            dead_end_proxies() as proxies,
+            _environment(LOOPBACK_ONLY),
+            _connected(proxies, **options),
+        ):
+            yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def dead_end_proxies() -> Iterator[dict[str, str]]:
+    """Variables that send every web request to a port that is ours, and never listens.
+
+    Ray asks cloud metadata addresses at start-up, even with usage statistics off.
+    """
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        proxies = {
-            n: "127.0.0.1,localhost" if "no_" in n.lower() else proxy for n in _PROXY_VARIABLES
+        yield {
+            name: "127.0.0.1,localhost" if "no_" in name.lower() else proxy
+            for name in _PROXY_VARIABLES
         }
-        try:
-            with (
-                _environment(_QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}),
-                _connected(
-                    proxies,
-                    # "local" always starts a new cluster, whatever RAY_ADDRESS says.
-                    address="local",
-                    include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES,
-                    _node_ip_address="127.0.0.1",
-                    _temp_dir=folder,
-                ),
-            ):
-                yield
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -93,7 +104,13 @@ def _connected(while_starting: dict[str, str] | None = None, **options: Any) -> 
         raise InputError("this process is already connected to Ray: call ray.shutdown() first")
     try:
         with _environment(while_starting or {}), contextlib.chdir(_PACKAGES):
-            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+            try:
+                ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+            except (ray.exceptions.RayError, ConnectionError, RuntimeError) as error:
+                cause = str(error).strip().splitlines()[0]
+                raise JobError(
+                    f"cannot start or join Ray at {options['address']}: {cause}"
+                ) from error
         yield
     finally:
         ray.shutdown()

@@ -21,9 +21,12 @@ _THREAD_VARIABLES = (
 )
 
 
-@ray.remote(max_restarts=-1, max_task_retries=_RETRIES)
 class Host:
-    """Holds one worker object, built only after the process has its environment."""
+    """Holds one worker object.
+
+    Workers and arguments arrive as bytes, so that nothing is imported before the process has
+    its environment: libraries fix their number of threads on import.
+    """
 
     def __init__(self, environment: dict[str, str], build: bytes) -> None:
         os.environ.update(environment)
@@ -36,6 +39,27 @@ class Host:
         return index, getattr(self._worker, method)(*ray.cloudpickle.loads(arguments))
 
 
+_RemoteHost: Any = ray.remote(max_restarts=-1, max_task_retries=_RETRIES)(Host)
+
+
+def start_host(
+    build: Callable[[], Any], environment: dict[str, str], threads: int = 1, **options: Any
+) -> Any:
+    """Actors reserve no CPU, so that those of a lost node can restart on the nodes that are left."""
+    variables = environment | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    return _RemoteHost.options(num_cpus=0, **options).remote(
+        variables, ray.cloudpickle.dumps(build)
+    )
+
+
+def ask(host: Any, method: str, *arguments: Any) -> Any:
+    return _outcome(lambda: ray.get(_call(host, (0, method, arguments))))[1]
+
+
+def count_gpus() -> int:
+    return int(ray.cluster_resources().get("GPU", 0))
+
+
 class Pool:
     """`build` makes each actor's worker. Every method of it must be safe to run twice."""
 
@@ -46,28 +70,22 @@ class Pool:
         environment: dict[str, str],
         threads: int = 1,
     ) -> None:
-        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        by_rank = sorted(
-            (rank, node["NodeID"])
-            for node in nodes
-            for rank in range(max(1, int(node["Resources"]["CPU"]) // threads))
+        cpus = {n["NodeID"]: int(n["Resources"].get("CPU", 0)) for n in ray.nodes() if n["Alive"]}
+        # Nodes take turns, and get no more actors than processors: more would only take memory.
+        places = sorted(
+            (rank, node) for node, count in cpus.items() for rank in range(-(-count // threads))
         )
-        if not by_rank:
+        if not places:
             raise InputError("the Ray cluster has no node with a CPU")
-        # More actors than processors would only take memory.
-        places = [node for _, node in by_rank[:n_workers]]
-        variables = environment | dict.fromkeys(_THREAD_VARIABLES, str(threads))
-        pickled = ray.cloudpickle.dumps(build)
-        # Actors reserve no CPU, so that those of a lost node can restart on the nodes that are left.
         self._hosts = [
-            Host.options(
-                num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True)
-            ).remote(variables, pickled)  # type: ignore[attr-defined]
-            for node in places
+            start_host(
+                build,
+                environment,
+                threads,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
+            )
+            for _, node in places[:n_workers]
         ]
-
-    def __len__(self) -> int:
-        return len(self._hosts)
 
     def on_each(self, method: str, *arguments: Any) -> list[Any]:
         calls = [_call(host, (0, method, arguments)) for host in self._hosts]
@@ -77,7 +95,7 @@ class Pool:
         """Each task's number and result. A task is taken only when an actor is free for it."""
         pool = ActorPool(self._hosts)
         waiting = ((index, method, arguments) for index, arguments in enumerate(tasks))
-        for task in itertools.islice(waiting, len(self)):
+        for task in itertools.islice(waiting, len(self._hosts)):
             pool.submit(_call, task)
         while pool.has_next():
             # Preparing the next task first keeps a slow reader from holding up an idle actor.
@@ -108,7 +126,7 @@ def _outcome(get: Callable[[], Any]) -> Any:
     try:
         return get()
     except RayTaskError as error:
-        if isinstance(error.cause, InputError | OSError):
+        if isinstance(error.cause, InputError | JobError | OSError):
             raise error.cause from None
         raise JobError(f"a task failed with {error.cause!r}") from error
     except RayError as error:

@@ -1,10 +1,12 @@
 """The worker of a screening job."""
 
+import os
 from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
 
+from actors.inference import send_inference_to
 from schemas.errors import InputError
 from screen.models.folder import Model
 from screen.pipeline.context import Context
@@ -14,8 +16,8 @@ MARKER = "marker"
 
 
 class ScreeningWorker:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, inference_hosts: list[Any]) -> None:
+        self._context, self._inference_hosts = context, inference_hosts
 
     def sees_output(self) -> bool:
         return self._context.work.exists(MARKER)
@@ -41,4 +43,7 @@ class ScreeningWorker:
             raise InputError(
                 f"a worker finds another model in {model.folder} than the job began with"
             )
-        return partial(predict_all, load_engine(model, job.engine), level=self._context.level)
+        engine, hosts = load_engine(model, job.engine), self._inference_hosts
+        if hosts:
+            send_inference_to(engine, hosts[os.getpid() % len(hosts)])
+        return partial(predict_all, engine, level=self._context.level)

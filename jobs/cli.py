@@ -10,8 +10,9 @@ import typer
 from schemas.errors import InputError, JobError
 
 _COMMANDS = (
-    *("run", "predict", "enumerate", "select", "info", "query", "verify"),
-    *("dft", "import", "train", "evaluate", "experiments"),
+    *("run", "predict", "enumerate", "select", "info", "query", "similar"),
+    *("export", "plot", "diagnose", "fit", "verify"),
+    *("dft", "import", "train", "evaluate", "reproduce", "bench"),
 )
 
 app = typer.Typer(

@@ -1,9 +1,12 @@
 """Running a screening job from start to finished database."""
 
 import uuid
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from actors.cluster import cluster
+from actors.inference import InferenceWorker
 from actors.screening import MARKER, ScreeningWorker
 from schemas.convention import describe_convention
 from schemas.errors import InputError
@@ -18,63 +21,102 @@ from screen.pipeline.context import Context
 from screen.pipeline.plan import make_plan
 from screen.progress import Report, silent
 
+if TYPE_CHECKING:
+    from actors.pool import Pool
+
+_S3_PATIENCE_SECONDS = 600.0
 # A shard is what an interruption can lose, so each takes at most a minute or so.
 ROWS_PER_SHARD = {"mlp": 32768, "physics": 512}
 
 
-def run(job: Job, report: Report = silent) -> Manifest:
-    """Write the job's database, or finish or repair the one that it began earlier."""
-    context = _context(job)
-    identity = job.identity()
-    if (source := job.input or job.dft) is not None:
-        identity["input_sha256"] = file_checksum(source)
-        # A file that cannot be read should say so before a cluster starts.
-        next(iter(context.library.blocks()), None)
-    convention = describe_convention(context.level)
-    manifest = new_manifest(identity, context.model_hash, convention, context.rows_per_shard)
-    with claim(context.folder, manifest) as writer:
-        if not writer.manifest.complete:
-            _fill(context, writer, report)
-            writer.finish()
+def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Manifest:
+    """Write the job's database, or finish or repair the one that it began earlier.
+
+    `cpu_inference_actors` runs the GPU's layout of actors on a machine without one.
+    """
+    context = job_context(job)
+    with claim(context.folder, job_manifest(context)) as writer:
+        if writer.manifest.complete:
+            return writer.manifest
+        context.work.write(MARKER, b"")
+        with cluster(job.address) as environment:
+            from actors.pool import Pool
+
+            hosts = _inference_hosts(context.job, environment, cpu_inference_actors)
+            fill(
+                context,
+                writer,
+                Pool(partial(ScreeningWorker, context, hosts), job.workers, environment),
+                report,
+            )
+        writer.finish()
         return writer.manifest
 
 
-def _fill(context: Context, writer: Writer, report: Report) -> None:
-    job = context.job
-    context.work.write(MARKER, b"")
-    with cluster(job.address) as environment:
-        from actors.pool import Pool
-
-        pool = Pool(partial(ScreeningWorker, context), job.workers, environment)
-        if not all(pool.on_each("sees_output")):
-            raise InputError(
-                f"some workers cannot see {context.folder}: write to a shared folder, or to s3://"
-            )
-        plan = make_plan(
-            context, pool.ordered("survey", enumerate(context.library.blocks())), report
+def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent) -> None:
+    """Survey, plan, and screen the shards that are missing."""
+    if not all(pool.on_each("sees_output")):
+        raise InputError(
+            f"some workers cannot see {context.folder}: write to a shared folder, or to s3://"
         )
-        writer.record_plan(plan.summary, plan.files)
-        missing, n_spectra = writer.missing_shards, plan.summary.n_spectra
+    plan = make_plan(context, pool.ordered("survey", enumerate(context.library.blocks())), report)
+    writer.record_plan(plan.summary, plan.files)
+    missing, n_spectra = writer.missing_shards, plan.summary.n_spectra
 
-        def report_spectra() -> None:
-            report(
-                "spectra",
-                min(len(writer.manifest.shards) * context.rows_per_shard, n_spectra),
-                n_spectra,
-            )
+    def report_spectra() -> None:
+        report(
+            "spectra",
+            min(len(writer.manifest.shards) * context.rows_per_shard, n_spectra),
+            n_spectra,
+        )
 
+    report_spectra()
+    for number, files in pool.unordered(
+        "screen", ((index, plan.user_columns) for index in missing)
+    ):
+        writer.record_shard(missing[number], files)
         report_spectra()
-        for number, files in pool.unordered(
-            "screen", ((index, plan.user_columns) for index in missing)
-        ):
-            writer.record_shard(missing[number], files)
-            report_spectra()
 
 
-def _context(job: Job) -> Context:
+def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> list[Any]:
+    """One actor for each GPU that torch can use."""
+    from actors.pool import ask, count_gpus, start_host
+
+    uses_gpu = job.device != "cpu" and job.engine == "mlp" and job.dft is None
+    build = partial(InferenceWorker, job.model, "cuda")
+    started = [
+        start_host(build, environment, num_gpus=1) for _ in range(count_gpus() if uses_gpu else 0)
+    ]
+    hosts = [host for host in started if ask(host, "is_ready")]
+    if job.device == "cuda" and not hosts:
+        why = (
+            "no node has a CUDA GPU that torch can use"
+            if uses_gpu
+            else "only the MLP runs on a GPU"
+        )
+        raise InputError(f"device cuda: {why}; use cpu or auto")
+    return hosts + [
+        start_host(partial(InferenceWorker, job.model, "cpu"), environment) for _ in range(n_on_cpu)
+    ]
+
+
+def job_manifest(context: Context) -> Manifest:
+    job, identity = context.job, context.job.identity()
+    if (source := job.input or job.dft) is not None:
+        if not source.is_file():
+            raise InputError(f"{source} is not a file")
+        # A file that cannot be read should say so before a cluster starts.
+        next(iter(context.library.blocks()), None)
+        identity["input_sha256"] = file_checksum(source)
+    return new_manifest(
+        identity, context.model_hash, describe_convention(context.level), context.rows_per_shard
+    )
+
+
+def job_context(job: Job) -> Context:
     if job.out is None:
         raise InputError("out: name the database to write, with --out")
-    folder = Folder.at(job.out)
+    folder = replace(Folder.at(job.out), patience_seconds=_S3_PATIENCE_SECONDS)
     domain = level = model_hash = None
     if job.dft is None:
         model = Model(job.model)
@@ -84,7 +126,7 @@ def _context(job: Job) -> Context:
             raise InputError(f"the model has not learned charge {unknown[0]}")
         # Workers have another working directory.
         job = job.model_copy(update={"model": job.model and model.folder})
-    work = Folder(folder.path(f"{layout.WORK}/{uuid.uuid4().hex}"))
+    work = folder.below(f"{layout.WORK}/{uuid.uuid4().hex}")
     return Context(
         job, _library(job), domain, level, model_hash, ROWS_PER_SHARD[job.engine], folder, work
     )

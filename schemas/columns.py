@@ -3,6 +3,8 @@
 import polars as pl
 
 USER_PREFIX = "user_"
+# The column that holds a table row's place among the stored spectra.
+ROW = "spectrum_row"
 
 MOLECULE_COLUMNS = pl.Schema(
     {"structure_key": pl.String(), "smiles": pl.String(), "formula": pl.String()}
@@ -34,7 +36,7 @@ OMITTED_CHARGE_COLUMNS = pl.Schema(
 
 LINE_COLUMNS = pl.Schema(
     {
-        "spectrum_row": pl.Int64(),
+        ROW: pl.Int64(),
         "wavenumbers": pl.List(pl.Float32()),
         "intensities": pl.List(pl.Float32()),
     }

@@ -8,16 +8,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from screen.database.reader import Database, open
+    from screen.diagnostics.diagnosis import diagnose
+    from screen.diagnostics.fitting import fit
+    from screen.files.prediction import predict_file
+    from screen.observations.reading import Observation
     from screen.prediction import predict
     from screen.spectra import Spectra
 
 _HOMES = {
     "Database": "screen.database.reader",
     "open": "screen.database.reader",
+    "diagnose": "screen.diagnostics.diagnosis",
+    "fit": "screen.diagnostics.fitting",
+    "Observation": "screen.observations.reading",
+    "predict_file": "screen.files.prediction",
     "predict": "screen.prediction",
     "Spectra": "screen.spectra",
 }
-__all__ = ["Database", "Spectra", "open", "predict"]
+__all__ = [
+    "Database",
+    "Observation",
+    "Spectra",
+    "diagnose",
+    "fit",
+    "open",
+    "predict",
+    "predict_file",
+]
 
 
 def __getattr__(name: str) -> Any:

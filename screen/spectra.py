@@ -1,16 +1,25 @@
 """Binned spectra, as engines give them and as users get them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.bands import EMISSION_ENERGY_EV
 from schemas.grid import BANDS, EDGES
+
+if TYPE_CHECKING:
+    from screen.emission.cascade import Temperature
 
 # Not screen.kernels' alias: reading a database must not import numba.
 Array = NDArray[Any]
 LineList = tuple[Array, Array]
+# The fields of `Spectra` that are also columns of a database's table.
+ROW_FIELDS = (
+    *("smiles", "structure_key", "formula", "charge"),
+    *("n_carbon", "n_hydrogen", "absolute", "expected_error"),
+)
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,46 @@ class Spectra:
     def wavenumber(self) -> Array:
         """Bin centres, in cm⁻¹."""
         return (self.edges[:-1] + self.edges[1:]) / 2
+
+    def emission(
+        self, energy_ev: float = EMISSION_ENERGY_EV, temperature: "Temperature" = "cascade"
+    ) -> Array:
+        """The energy (eV) that each bin emits after one photon. Each row sums to `energy_ev`."""
+        from screen.emission.curves import emitted
+
+        return emitted(self, energy_ev, temperature)
+
+    def curves(self, wavenumbers: Array, **rendering: Any) -> Array:
+        """Each spectrum per cm⁻¹ at these wavenumbers. The options are those of `Rendering`."""
+        from screen.emission.curves import Rendering
+
+        return Rendering(**rendering).curves(self, np.asarray(wavenumbers, float))
+
+    def to_specutils(self) -> Any:
+        """A `specutils.Spectrum` with one row a molecule."""
+        from astropy import units
+        from specutils import Spectrum
+
+        unit = units.km / units.mol if self.absolute.all() else units.dimensionless_unscaled
+        meta = {name: getattr(self, name) for name in ROW_FIELDS}
+        return Spectrum(
+            self.intensity * unit, self.wavenumber / units.cm, meta=meta, spectral_axis_index=1
+        )
+
+    def to_xarray(self) -> Any:
+        """An `xarray.DataArray` over row and wavenumber."""
+        import xarray
+
+        values = {name: getattr(self, name) for name in ROW_FIELDS}
+        by_row = {
+            name: ("row", own.tolist() if own.dtype.kind == "T" else own)
+            for name, own in values.items()
+        }
+        coordinates = by_row | {"wavenumber": ("wavenumber", self.wavenumber, {"units": "cm-1"})}
+        attributes = {"units": "km/mol"} if self.absolute.all() else {}
+        return xarray.DataArray(
+            self.intensity, coordinates, ("row", "wavenumber"), "intensity", attributes
+        )
 
 
 def join_bands(shares: Array, totals: Array) -> Array:

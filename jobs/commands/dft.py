@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jobs.commands import options
-from jobs.commands.output import print_json, print_table, progress
+from jobs.commands.output import print_json, print_table
+from jobs.commands.progress import progress
 from schemas.errors import InputError, JobError
 
 # More than this is years of computing, and more likely a forgotten --limit.

@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jobs.commands import options
-from jobs.commands.output import print_fields, print_json, progress
+from jobs.commands.output import print_fields, print_json
+from jobs.commands.progress import progress
 from schemas.errors import InputError
 
 _EXAMPLES = 5

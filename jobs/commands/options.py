@@ -1,7 +1,7 @@
 """Options that several subcommands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,10 +15,10 @@ Where = Annotated[
 Sort = Annotated[
     str | None, Option(help='Columns or SQL expressions; "-NAME" or "NAME desc" for largest first.')
 ]
-Limit = Annotated[int | None, Option(min=1, help="Keep only the first so many.")]
+Limit = Annotated[int | None, Option(min=1, max=2**31, help="Keep only the first so many.")]
 Charges = Annotated[str | None, Option("--charges", "--charge", help="Some of -1,0,1,2.")]
 Engine = Annotated[str | None, Option(help="mlp (the default) or physics.")]
-Model = Annotated[Path | None, Option(help="A model folder, in place of the shipped one.")]
+Model = Annotated[Path | None, Option(help="A model folder, or the shipped held-out.")]
 Level = Annotated[str | None, Option(help="A level of theory that the model card lists.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Workers = Annotated[
@@ -54,3 +54,59 @@ def parse_folds(text: str | None) -> list[int] | None:
     if text is not None and not all(part.strip() in list("01234") for part in text.split(",")):
         raise InputError(f"folds must be some of 0,1,2,3,4, not {text!r}")
     return None if text is None else [int(part) for part in text.split(",")]
+
+
+Ids = Annotated[
+    list[int] | None, Option("--id", min=0, max=2**62, help="A molecule_id; may be repeated.")
+]
+Smarts = Annotated[str | None, Option(help="A substructure. Unsaturated ring atoms are aromatic.")]
+Columns = Annotated[
+    str | None, Option(help='Columns, SQL expressions or ratios such as 11.2/3.3; or "all".')
+]
+SELECTION = ("where", "sort", "limit", "ids", "smiles", "formula", "smarts")
+
+WavelengthUnit = Annotated[
+    str | None, Option(help="For files that do not state it: um, nm, cm-1, ...")
+]
+FluxUnit = Annotated[
+    str | None, Option(help="For files that do not state it: Jy, MJy/sr, W/m2/um, ...")
+]
+Redshift = Annotated[float | None, Option(help="The source's redshift; 0.")]
+TauSilicate = Annotated[float | None, Option(help="Optical depth of a dust screen at 9.7 µm; 0.")]
+Energy = Annotated[float | None, Option(help="The absorbed photon's energy in eV; 6.")]
+Shift = Annotated[
+    float | None,
+    Option(help="Added to the model's wavenumbers, in cm-1; -15 against observations, else 0."),
+]
+Fwhm = Annotated[float | None, Option(help="The width of the model's lines, in cm-1; 15.")]
+Continuum = Annotated[bool, Option("--remove-continuum/--keep-continuum")]
+GasLines = Annotated[bool, Option("--remove-gas-lines/--keep-gas-lines")]
+TREATMENT = (
+    *("wavelength_unit", "flux_unit", "redshift", "tau_silicate", "energy", "shift", "fwhm"),
+    *("remove_continuum", "remove_gas_lines"),
+)
+
+
+def given(values: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Those of the named options that the user has set."""
+    return {name: values[name] for name in names if values.get(name) is not None}
+
+
+def parse_interval(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise InputError(f"write a range as MIN:MAX, not {text!r}") from None
+    return low, high
+
+
+Observed = Annotated[
+    Path, Argument(metavar="FILE", help="An IPAC, ECSV, FITS or plain-column spectrum, or a cube.")
+]
+Plot = Annotated[
+    Path | None, Option(help="The figure; by default named after FILE, in this folder.")
+]
+NoPlot = Annotated[bool, Option("--no-plot", help="Write no figure.")]
+Maps = Annotated[
+    Path | None, Option("--maps", "--out", help="A cube's .fits maps; by default named after FILE.")
+]

@@ -1,19 +1,13 @@
-"""Results to standard output, and progress to standard error."""
+"""Results to standard output, and notes to standard error."""
 
-import contextlib
 import json
 import sys
-import time
-from collections.abc import Iterator
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
-
-from screen.progress import Report
 
 if TYPE_CHECKING:
     import polars as pl
 
-_SECONDS_BETWEEN_LINES = 5.0
+    from screen.papers.results import Results
 
 
 def note(text: str) -> None:
@@ -60,54 +54,11 @@ def print_table(frame: "pl.DataFrame", as_json: bool = False, header: bool = Tru
     print("\n".join(lines.to_series()[0 if header else 1 :]))
 
 
-@contextlib.contextmanager
-def progress() -> Iterator[Report]:
-    """Show each stage's rate and time left: as bars on a terminal, otherwise as a few lines."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
-
-    bars = Progress(
-        TextColumn("{task.description}"),
-        BarColumn(),
-        TextColumn("{task.fields[status]}"),
-        console=Console(stderr=True),
-        disable=not sys.stderr.isatty(),
-        redirect_stdout=False,
-    )
-    stages: dict[str, _Stage] = {}
-
-    def report(name: str, done: int, total: int | None) -> None:
-        if name not in stages:
-            stages[name] = _Stage(bars.add_task(name, status=""), done)
-        stage = stages[name]
-        status = stage.status(done, total)
-        bars.update(stage.bar, completed=done, total=total, status=status)
-        if bars.disable and stage.is_time_for_line(done == total):
-            note(f"{name}: {status}")
-
-    with contextlib.nullcontext() if bars.disable else bars:
-        yield report
-
-
-class _Stage:
-    def __init__(self, bar: Any, done_at_start: int) -> None:
-        self.bar, self._done_at_start = bar, done_at_start
-        self._started = self._last_line = time.monotonic()
-        self._ended = False
-
-    def status(self, done: int, total: int | None) -> str:
-        rate = (done - self._done_at_start) / max(time.monotonic() - self._started, 1e-9)
-        parts = [f"{done:,}" + (f" of {total:,}" if total else "")]
-        if rate > 0:
-            parts.append(f"{rate:,.0f}/s" if rate >= 10 else f"{1 / rate:,.1f} s each")
-            if total and done < total:
-                parts.append(f"{timedelta(seconds=round((total - done) / rate))} left")
-        return ", ".join(parts)
-
-    def is_time_for_line(self, ends: bool) -> bool:
-        due = not self._ended and (
-            ends or time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES
-        )
-        if due:
-            self._last_line, self._ended = time.monotonic(), ends
-        return due
+def print_results(results: "Results", as_json: bool) -> None:
+    if as_json:
+        tables = {name: table.to_dicts() for name, table in results.tables.items()}
+        return print_json(tables | {"notes": results.notes})
+    for name, table in results.tables.items():
+        print(f"\n{name}")
+        print_table(table)
+    print("", *results.notes, f"Figures and tables are in {results.folder}", sep="\n")

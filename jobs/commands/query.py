@@ -1,9 +1,11 @@
+import sys
 from typing import Annotated
 
 from typer import Option
 
 from jobs.commands import options
 from jobs.commands.output import note, print_table
+from jobs.commands.progress import progress
 
 _SHOWN_ON_TERMINAL = 50
 
@@ -11,32 +13,36 @@ _SHOWN_ON_TERMINAL = 50
 def command(
     database: options.Database,
     where: options.Where = None,
-    columns: Annotated[
-        str | None,
-        Option(help='Columns, SQL expressions or ratios such as 11.2/3.3; "all" for all.'),
-    ] = None,
+    columns: options.Columns = None,
     sort: options.Sort = None,
     limit: options.Limit = None,
+    ids: options.Ids = None,
     smiles: options.LookUpSmiles = None,
     formula: options.Formula = None,
+    smarts: options.Smarts = None,
+    rescore: Annotated[
+        bool, Option("--rescore", help="Predict the hits again with the physics engine.")
+    ] = False,
+    model: options.Model = None,
     as_json: options.Json = False,
 ) -> None:
     """Filter, sort and print the table."""
-    import sys
-
+    selection = options.given(locals(), *options.SELECTION)
     import screen
-    from screen.database.query import default_columns
+    from screen.database import query
 
     opened = screen.open(database)
+    shown = columns if columns not in ("all", "*") else None
     if columns is None and not as_json:
-        shown = default_columns(opened.table.collect_schema(), where, sort)
-    else:
-        shown = [] if columns in (None, "all", "*") else [columns]
+        shown = ", ".join(["source"] * rescore + query.default_columns(opened.schema, where, sort))
     is_cut = limit is None and not as_json and sys.stdout.isatty()
-    limit = _SHOWN_ON_TERMINAL + 1 if is_cut else limit
-    rows = opened.query(
-        where, columns=shown, sort=sort, limit=limit, smiles=smiles, formula=formula
-    )
+    if is_cut:
+        selection["limit"] = _SHOWN_ON_TERMINAL + 1
+    with progress() as report:
+        rows = opened.query(columns=None if rescore else shown, report=report, **selection)
+    if rescore:
+        again = query.in_order(opened.rescore(rows, model).lazy(), sort, opened.schema)
+        rows = query.collect(query.with_columns_only(again, shown, opened.schema))
     print_table(rows.head(_SHOWN_ON_TERMINAL) if is_cut else rows, as_json)
     if is_cut and len(rows) > _SHOWN_ON_TERMINAL:
         note(f"the first {_SHOWN_ON_TERMINAL} rows; --limit or a pipe gives more")

@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jobs.commands import options
-from jobs.commands.output import print_fields, progress
+from jobs.commands.output import print_fields
+from jobs.commands.progress import progress
 
 _PER_MOLECULE = "in each sampled molecule."
 

@@ -5,7 +5,8 @@ from typer import Option
 
 from jobs.commands import options
 from jobs.commands.evaluate import as_fields, print_evaluation
-from jobs.commands.output import print_json, progress
+from jobs.commands.output import print_json
+from jobs.commands.progress import progress
 
 
 def command(

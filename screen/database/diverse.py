@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import polars as pl
 
+from schemas.columns import ROW
 from schemas.errors import InputError
 from schemas.job import SizeMeasure
 from schemas.manifest import Summary
 from screen.database.folder import Folder
-from screen.database.query import ROW, collect
+from screen.database.query import collect
 from screen.database.writer import claim, write_shard
 from screen.structures.selection import select_diverse, size_column
 

@@ -1,15 +1,21 @@
 """Filtering and sorting the table with SQL expressions. It imports nothing heavier than Polars."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from schemas.bands import BAND_WINDOWS_UM, band_column
+from schemas.columns import ROW
 from schemas.errors import InputError
 from schemas.validation import suggestion
+from screen.progress import Report, silent
 
-ROW = "spectrum_row"
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
 _DEFAULT_COLUMNS = ("molecule_id", "formula", "charge", "n_rings", "perron_root", "expected_error")
 # A comma that is outside brackets and quotes.
 _ITEM = re.compile(r"""(?:'[^']*'|"[^"]*"|[^,()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+|[()]""")
@@ -58,6 +64,14 @@ def split_list(items: Expressions | None) -> list[str]:
     return [part.strip() for text in texts for part in _ITEM.findall(text) if part.strip()]
 
 
+def with_columns_only(
+    rows: pl.LazyFrame, columns: Expressions | None, schema: pl.Schema
+) -> pl.LazyFrame:
+    """No columns means all."""
+    chosen = [named_expression(text, schema) for text in split_list(columns)]
+    return rows.select(chosen) if chosen else rows
+
+
 def formula_condition(formula: str) -> pl.Expr:
     """Elements may come in any order and letter case."""
     text = re.sub(r"\s", "", formula)
@@ -103,17 +117,68 @@ def collect(frame: pl.LazyFrame) -> pl.DataFrame:
         raise InputError(f"the query failed: {_first_line(error)}{hint}") from None
 
 
-def ranked_rows(table: pl.LazyFrame, sort: Expressions | None, limit: int | None) -> pl.Series:
-    """The `spectrum_row` of the first rows in this order. Only the keys' columns are read."""
-    keys, descending = sort_keys(sort, table.collect_schema())
-    names = [f"key_{index}" for index in range(len(keys))]
-    rows = table.select(ROW, *map(pl.Expr.alias, keys, names))
-    if keys:
-        # The 0/0 of a ratio is not the largest value, and ties keep the table's order.
-        rows = rows.fill_nan(None).sort(
-            *names, ROW, descending=[*descending, False], nulls_last=True
-        )
-    return collect(rows.head(limit) if limit is not None else rows)[ROW]
+def in_order(rows: pl.LazyFrame, sort: Expressions | None, schema: pl.Schema) -> pl.LazyFrame:
+    """The 0/0 of a ratio goes last, as nulls do, and ties keep the table's order."""
+    keys, descending = sort_keys(sort, schema)
+    if not keys:
+        return rows
+    is_float = [
+        dtype.is_float() for key in keys for dtype in rows.select(key).collect_schema().values()
+    ]
+    keys = [
+        key.fill_nan(None) if floating else key
+        for key, floating in zip(keys, is_float, strict=True)
+    ]
+    return rows.sort(*keys, ROW, descending=[*descending, False], nulls_last=True)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows, in which order, and how many. A row must meet every condition."""
+
+    where: str | None = None
+    sort: Expressions | None = None
+    limit: int | None = None
+    ids: Iterable[int] | None = None
+    # Any spelling finds the molecule. A formal charge also fixes the row's charge.
+    smiles: str | None = None
+    formula: str | None = None
+    smarts: str | None = None
+
+    def matching(self, database: "Database") -> pl.LazyFrame:
+        """The table under every condition but the substructure."""
+        table = database.table
+        if self.where is not None:
+            table = table.filter(expression(self.where, database.schema))
+        if self.ids is not None:
+            ids, column = pl.Series(self.ids).cast(pl.Int64), pl.col("molecule_id")
+            # The range lets Polars skip whole files.
+            table = table.filter(
+                column.is_between(ids.min() or 0, ids.max() or 0), column.is_in(ids.implode())
+            )
+        if self.formula is not None:
+            table = table.filter(formula_condition(self.formula))
+        if self.smiles is not None:
+            from screen.structures.checks import require_smiles
+
+            read = require_smiles([self.smiles], only_pahs=False)
+            # The formula's columns are far quicker to search than the keys.
+            table = table.filter(formula_condition(read.molecules.formula[0].decode()))
+            table = table.filter(structure_key=read.molecules.structure_key[0].decode())
+            if read.formal_charges[0]:
+                table = table.filter(charge=int(read.formal_charges[0]))
+        return table
+
+    def spectrum_rows(self, database: "Database", report: Report = silent) -> pl.Series:
+        """Only the columns that the conditions and the order name are read."""
+        if self.limit is not None and self.limit < 0:
+            raise InputError("the limit cannot be negative")
+        rows = in_order(self.matching(database), self.sort, database.schema).select(ROW)
+        if self.smarts is None:
+            return collect(rows if self.limit is None else rows.head(self.limit))[ROW]
+        from screen.database.substructure import rows_with_substructure
+
+        return rows_with_substructure(database, collect(rows)[ROW], self.smarts, self.limit, report)
 
 
 def _first_line(error: Exception) -> str:

@@ -8,22 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUMNS
+from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUMNS, ROW
 from schemas.errors import InputError
-from screen.database import layout, query
+from screen.database import layout
 from screen.database.folder import Folder
-from screen.database.query import Expressions
+from screen.database.query import Expressions, Selection, collect, with_columns_only
 from screen.database.verify import damaged_files
+from screen.progress import Report, silent
 
+# Queries must start quickly, so whatever needs NumPy, Zarr, numba or RDKit is imported on use.
 if TYPE_CHECKING:
     from schemas.job import SizeMeasure
     from screen.database.spectra_store import SpectraStore
     from screen.spectra import LineList, Spectra
-
-_SPECTRA_COLUMNS = (
-    *("smiles", "structure_key", "formula", "charge"),
-    *("n_carbon", "n_hydrogen", "absolute", "expected_error"),
-)
 
 
 class UnfinishedDatabaseWarning(UserWarning):
@@ -44,12 +41,16 @@ class Database:
                 stacklevel=3,
             )
 
-    @property
+    @cached_property
     def table(self) -> pl.LazyFrame:
         """One row for each molecule and charge, in the order of the stored spectra."""
         if not self.manifest.shards:
             raise InputError(f"{self.folder} has no finished shard yet")
         return self._scan(layout.TABLE)
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return collect(self.table.head(0)).schema
 
     @property
     def rejected(self) -> pl.LazyFrame:
@@ -68,29 +69,25 @@ class Database:
 
     @cached_property
     def store(self) -> "SpectraStore":
-        # Zarr takes longer to import than most queries take to run.
         from screen.database.spectra_store import SpectraStore
 
         return SpectraStore(self.folder)
 
     def info(self) -> dict[str, Any]:
         """What the database holds, and how it was made."""
-        manifest = self.manifest
+        manifest, carbons = self.manifest, pl.col("n_carbon")
         facts = {"database": str(self.folder), "complete": manifest.complete}
         facts |= manifest.summary.model_dump() if manifest.summary else {}
         if manifest.shards:
-            carbons = pl.col("n_carbon")
-            by_charge = (
-                self.table.group_by("charge")
-                .agg(pl.len(), pl.col("absolute").all(), low=carbons.min(), high=carbons.max())
-                .sort("charge")
-                .collect()
+            by_charge = self.table.group_by("charge").agg(
+                pl.col("absolute").all(), low=carbons.min(), high=carbons.max()
             )
+            found = collect(by_charge.sort("charge"))
             facts |= {
-                "charges": by_charge["charge"].to_list(),
-                "absolute_charges": by_charge.filter("absolute")["charge"].to_list(),
-                "carbons": [by_charge["low"].min(), by_charge["high"].max()],
-                "columns": self.table.collect_schema().names(),
+                "charges": found["charge"].to_list(),
+                "absolute_charges": found.filter("absolute")["charge"].to_list(),
+                "carbons": [found["low"].min(), found["high"].max()],
+                "columns": self.schema.names(),
             }
         shown = {
             "format_version",
@@ -105,49 +102,54 @@ class Database:
         """Each file that is missing, truncated or altered, with what is wrong."""
         return damaged_files(self.folder, self.manifest)
 
-    def matching(
-        self, where: str | None = None, smiles: str | None = None, formula: str | None = None
-    ) -> pl.LazyFrame:
-        """The table's rows that meet an SQL condition, and have this structure or formula."""
-        table = self.table
-        if where is not None:
-            table = table.filter(query.expression(where, table.collect_schema()))
-        if formula is not None:
-            table = table.filter(query.formula_condition(formula))
-        if smiles is not None:
-            from screen.structures.checks import require_smiles
-
-            read = require_smiles([smiles], only_pahs=False)
-            table = table.filter(structure_key=read.molecules.structure_key[0].decode())
-            if read.formal_charges[0]:
-                table = table.filter(charge=int(read.formal_charges[0]))
-        return table
-
     def query(
         self,
         where: str | None = None,
-        *,
         columns: Expressions | None = None,
-        sort: Expressions | None = None,
-        limit: int | None = None,
-        smiles: str | None = None,
-        formula: str | None = None,
+        report: Report = silent,
+        **selection: Any,
     ) -> pl.DataFrame:
-        """Filter, sort and cut the table. `columns` are SQL expressions, or ratios as in 11.2/3.3."""
-        rows = query.ranked_rows(self.matching(where, smiles, formula), sort, limit)
-        return self.rows(rows, columns)
+        """The rows of a `Selection`. `columns` are SQL expressions, or ratios such as 11.2/3.3."""
+        return self.rows(Selection(where, **selection).spectrum_rows(self, report), columns)
 
     def rows(self, spectrum_rows: pl.Series, columns: Expressions | None = None) -> pl.DataFrame:
         """These rows of the table, in this order. Only the files that hold them are read."""
-        schema = self.table.collect_schema()
-        chosen = [query.named_expression(text, schema) for text in query.split_list(columns)]
         shards = (spectrum_rows // self.manifest.rows_per_shard).unique().sort()
         names = [layout.part_name(layout.TABLE, index) for index in shards]
-        found = self._scan_files(names, schema).filter(
-            pl.col(query.ROW).is_in(spectrum_rows.implode())
+        found = self._scan_files(names, self.schema).filter(
+            pl.col(ROW).is_in(spectrum_rows.implode())
         )
-        ordered = found.join(spectrum_rows.to_frame().lazy(), query.ROW, maintain_order="right")
-        return query.collect(ordered.select(chosen) if chosen else ordered)
+        ordered = found.join(spectrum_rows.to_frame(ROW).lazy(), ROW, maintain_order="right")
+        return collect(with_columns_only(ordered, columns, self.schema))
+
+    def spectra(self, molecule_ids: int | Iterable[int], charge: int = 0) -> "Spectra":
+        """The spectra of these molecules in one charge, in the order given."""
+        listed = molecule_ids if isinstance(molecule_ids, Iterable) else [molecule_ids]
+        wanted = pl.Series("molecule_id", listed).cast(pl.Int64)
+        found = (
+            Selection(ids=wanted).matching(self).filter(charge=charge).select("molecule_id", ROW)
+        )
+        rows = wanted.to_frame().join(collect(found), "molecule_id", "left", maintain_order="left")
+        absent = rows.filter(pl.col(ROW).is_null())["molecule_id"]
+        if len(absent):
+            raise InputError(f"{self.folder} has no molecule {absent[0]} in charge {charge}")
+        return self.spectra_at(rows[ROW])
+
+    def spectra_at(self, spectrum_rows: pl.Series) -> "Spectra":
+        """The spectra at the `spectrum_row` of a query's result."""
+        from screen.spectra import ROW_FIELDS, Spectra
+
+        columns = {
+            column.name: column.to_numpy() for column in self.rows(spectrum_rows, ROW_FIELDS)
+        }
+        return Spectra(
+            intensity=self.store.intensity(spectrum_rows.to_numpy()),
+            lines=self._line_lists(spectrum_rows),
+            **{
+                name: own.astype("T") if own.dtype == object else own
+                for name, own in columns.items()
+            },  # type: ignore[arg-type]
+        )
 
     def select(
         self,
@@ -159,45 +161,39 @@ class Database:
         """The rows of the molecules whose Perron roots are furthest apart. `out` stores them too."""
         from screen.database.diverse import copy_rows, diverse_rows
 
-        rows = self.rows(diverse_rows(self.matching(where), count, within))
+        rows = self.rows(diverse_rows(Selection(where).matching(self), count, within))
         if out is not None:
             copy_rows(self, rows, out, {"select": count, "select_within": within, "where": where})
         return rows
 
-    def spectra(self, molecule_ids: int | Iterable[int], charge: int = 0) -> "Spectra":
-        """The spectra of these molecules in one charge, in the order given."""
-        listed = molecule_ids if isinstance(molecule_ids, Iterable) else [molecule_ids]
-        wanted = pl.Series("molecule_id", listed).cast(pl.Int64)
-        ids = pl.col("molecule_id")
-        found = self.table.filter(
-            ids.is_between(wanted.min() or 0, wanted.max() or 0),
-            ids.is_in(wanted.implode()),
-            pl.col("charge") == charge,
-        ).select("molecule_id", "spectrum_row", *_SPECTRA_COLUMNS)
-        rows = wanted.to_frame().join(found.collect(), "molecule_id", "left", maintain_order="left")
-        absent = rows.filter(pl.col("spectrum_row").is_null())["molecule_id"]
-        if len(absent):
-            raise InputError(f"{self.folder} has no molecule {absent[0]} in charge {charge}")
-        return self.spectra_of(rows)
+    def similar(self, **options: Any) -> pl.DataFrame:
+        """The rows whose spectra are nearest to a given one. See `similarity.similar`."""
+        from screen.database.similarity import similar
 
-    def spectra_of(self, rows: pl.DataFrame) -> "Spectra":
-        """The spectra of rows that were taken from `table` with all their columns."""
-        from screen.spectra import Spectra
+        return similar(self, **options)
 
-        columns = {name: rows[name].to_numpy() for name in _SPECTRA_COLUMNS}
-        texts = {
-            name: values.astype("T") for name, values in columns.items() if values.dtype == object
-        }
-        return Spectra(
-            intensity=self.store.intensity(rows["spectrum_row"].to_numpy()),
-            lines=self.line_lists(rows["spectrum_row"]),
-            **columns | texts,
-        )
+    def rescore(self, rows: pl.DataFrame, model: str | Path | None = None) -> pl.DataFrame:
+        """Whole rows again, with the physics engine's values wherever it covers the molecule."""
+        from screen.database.rescoring import rescore
 
-    def line_lists(self, spectrum_rows: pl.Series) -> "list[LineList] | None":
-        """The rows' line lists, or None unless each has one."""
-        stored = self.lines.filter(pl.col("spectrum_row").is_in(spectrum_rows.implode())).collect()
-        found = spectrum_rows.to_frame().join(stored, "spectrum_row", maintain_order="left")
+        return rescore(rows, model)
+
+    def export(self, out: str | Path, where: str | None = None, **options: Any) -> int:
+        """Write a selection in the format that the suffix names. See `export.formats.export`."""
+        from screen.export.formats import export
+
+        return export(self, Path(out), where=where, **options)
+
+    def plot(self, kind: str = "spectra", where: str | None = None, **options: Any) -> Any:
+        """A Matplotlib figure of a selection. See `plots.database.plot`."""
+        from screen.plots.database import plot
+
+        return plot(self, kind, where=where, **options)
+
+    def _line_lists(self, spectrum_rows: pl.Series) -> "list[LineList] | None":
+        """None unless each row has one."""
+        stored = collect(self.lines.filter(pl.col(ROW).is_in(spectrum_rows.implode())))
+        found = spectrum_rows.to_frame(ROW).join(stored, ROW, maintain_order="left")
         if len(found) < len(spectrum_rows) or found.is_empty():
             return None
         pairs = zip(found["wavenumbers"], found["intensities"], strict=True)

@@ -23,6 +23,11 @@ def quantise(shares: Array) -> Array:
     return np.rint(scaled, out=scaled).astype(np.uint16)
 
 
+def intensity_of(shares: Array, totals: Array) -> Array:
+    """From what is stored to km/mol."""
+    return join_bands(shares, totals / np.float32(SHARE_SCALE))
+
+
 def encode_group(n_rows: int, rows_per_shard: int) -> dict[str, memoryview]:
     """The group's files other than the spectra: metadata and coordinates."""
     files: dict[str, Any] = {}
@@ -104,5 +109,4 @@ class SpectraStore:
         return shares, totals
 
     def intensity(self, rows: Array | slice) -> Array:
-        shares, totals = self.stored(rows)
-        return join_bands(shares, totals / np.float32(SHARE_SCALE))
+        return intensity_of(*self.stored(rows))

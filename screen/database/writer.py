@@ -4,23 +4,22 @@ import contextlib
 import io
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.errors import InputError
 from schemas.manifest import Manifest, Summary
 from screen.database import layout
 from screen.database.folder import PARTIAL_SUFFIX, Folder
+from screen.database.lock import LOCK, exclusive
 from screen.database.spectra_store import encode_group, encode_shard
 from screen.database.verify import damaged_files
 from screen.spectra import Array
 
 _SECONDS_BETWEEN_MANIFESTS = 1.0
-_LOCK = ".lock"
 
 
 def new_manifest(
@@ -124,10 +123,11 @@ def claim(folder: Folder, manifest: Manifest) -> Iterator[Writer]:
 
     Whatever happens, finished shards are recorded. A job that has none leaves nothing behind.
     """
-    _check_free_or_same(folder, manifest)
-    existed = folder.exists("")
+    # A server that is away from the start is an error at once.
+    _check_free_or_same(replace(folder, patience_seconds=0), manifest)
+    existed = not folder.is_local or folder.exists("")
     try:
-        with _exclusive(folder):
+        with exclusive(folder):
             stored = _check_free_or_same(folder, manifest)
             writer = Writer(folder, stored or manifest)
             writer.forget_damaged_files() if stored else writer.save()
@@ -136,7 +136,7 @@ def claim(folder: Folder, manifest: Manifest) -> Iterator[Writer]:
             finally:
                 _leave(writer)
     finally:
-        if folder.is_local and not existed and not folder.entries():
+        if not existed and not folder.entries():
             folder.remove("")
 
 
@@ -144,7 +144,8 @@ def _leave(writer: Writer) -> None:
     if writer.manifest.complete:
         return
     # The disk may be full, or the server away: that must not hide the job's own error.
-    with contextlib.suppress(OSError):
+    writer.folder = replace(writer.folder, patience_seconds=0)
+    with contextlib.suppress(OSError, InputError):
         writer.folder.remove(layout.WORK)
         if writer.manifest.summary is not None:
             writer.save()
@@ -156,7 +157,7 @@ def _leave(writer: Writer) -> None:
 def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
     """Return the stored manifest, if the folder holds this job."""
     if not folder.exists(layout.MANIFEST):
-        if all(name.endswith((_LOCK, PARTIAL_SUFFIX)) for name in folder.entries()):
+        if all(name.endswith((LOCK, PARTIAL_SUFFIX)) for name in folder.entries()):
             return None
         raise InputError(f"{folder} exists, and is never overwritten: choose a new output folder")
     stored = layout.read_manifest(folder)
@@ -173,18 +174,3 @@ def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
             "It is never overwritten: choose a new output folder"
         )
     return stored
-
-
-@contextlib.contextmanager
-def _exclusive(folder: Folder) -> Iterator[None]:
-    """The system drops the lock when its holder dies, so a killed job never blocks the next."""
-    Path(folder.root).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder.path(_LOCK)).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another job is writing {folder} now") from None
-    with lock:
-        try:
-            yield
-        finally:
-            folder.remove(_LOCK)

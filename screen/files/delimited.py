@@ -1,10 +1,11 @@
 """SMILES lists, CSV and TSV. The separator and the header are found from where the SMILES are."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, starmap, takewhile
 from pathlib import Path
 
 import polars as pl
@@ -23,6 +24,7 @@ from screen.files.rows import (
 from screen.files.smiles_column import choose_column, looks_like_smiles, names_smiles
 
 _SAMPLE_LINES = 200
+_LONGEST_NAME_WORDS = 3
 # On blanks, a line is split once after its first word, once before its last, or at every one.
 _FIRST_WORD, _LAST_WORD, _WORDS = "first word", "last word", "words"
 _SEPARATORS = ("\t", ";", ",", "|", _FIRST_WORD, _LAST_WORD, _WORDS)
@@ -137,7 +139,9 @@ def _find_layout(path: Path, sample: list[Line], wanted: str | None) -> _Layout:
         words = _header(split[_WORDS], wanted)
         separator = _WORDS if words and len(words[1]) > 2 else separator
     records = split[separator]
-    header = _header(records, wanted)
+    header = _header(
+        records, wanted, path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    )
     data = [record for record in records if not header or record[0] > header[0]]
     n_smiles = _count_smiles(data)
     if header:
@@ -161,26 +165,34 @@ def _fitness(records: list[Record]) -> tuple[int, bool]:
     )
 
 
-def _header(records: list[Record], wanted: str | None) -> Record | None:
-    """The last line above the first SMILES that names a column. Titles above it are skipped."""
-    above, width = [], 0
-    for record in records:
-        if any(map(looks_like_smiles, record[1])):
-            width = len(record[1])
-            break
-        above.append(record)
+def _header(records: list[Record], wanted: str | None, is_table: bool = False) -> Record | None:
+    """The line above the first SMILES that names their column. Titles above it are skipped.
 
-    def names_structures(cell: str) -> bool:
-        return plain_name(cell) == plain_name(wanted or "smiles") or (
-            names_smiles(cell) and len(cell.split()) <= 3
-        )
+    In a CSV or TSV file, which usually has a header, it may also be a line with no known name.
+    """
+    above = list(takewhile(lambda record: not any(map(looks_like_smiles, record[1])), records))
+    first_row = records[len(above)][1] if len(above) < len(records) else []
+    columns = _count_smiles(records)
+
+    def names_structures(index: int, cell: str) -> bool:
+        is_named = names_smiles(cell) and len(cell.split()) <= _LONGEST_NAME_WORDS
+        is_wanted = wanted is not None and plain_name(cell) == plain_name(wanted)
+        return is_wanted or (is_named and (index in columns or not columns))
 
     for record in reversed(above):
-        if any(map(names_structures, record[1])):
+        if any(starmap(names_structures, enumerate(record[1]))):
             return record
     for record in reversed(above):
-        if len(record[1]) == width and _HEADER_WORDS & set(map(plain_name, record[1])):
-            return record
+        if len(record[1]) == len(first_row):
+            is_words = all(
+                re.search(r"[^\W\dBCFHINOPSbcnops]", record[1][i])
+                for i in columns
+                if i < len(first_row)
+            )
+            if _HEADER_WORDS & set(map(plain_name, record[1])) or (
+                is_table and is_words and len(first_row) > 1
+            ):
+                return record
     return None
 
 

@@ -93,7 +93,9 @@ def _xyz_record(line: int, lines: list[str]) -> Iterator[_Record]:
         return
     count, comment, *atoms = [*lines, ""]
     atoms = [atom for atom in atoms if atom.strip()]
-    fields = {"name": comment} | {"charge": charge for charge in _XYZ_CHARGE.findall(comment)}
+    fields = {"name": comment} | (
+        {"charge": match[1]} if (match := _XYZ_CHARGE.search(comment)) else {}
+    )
     reason = None
     if count.strip() != str(len(atoms)):
         reason = f"the record starts with {count.strip()[:20]!r}, but lists {len(atoms)} atoms"

@@ -21,7 +21,8 @@ class Sampled(Library):
     max_candidates: int
 
     def __init__(self, job: Job) -> None:
-        assert job.carbons and job.max_molecules
+        assert job.carbons is not None
+        assert job.max_molecules is not None
         changes = (job.edge_nitrogen, job.inner_nitrogen, job.pentagons)
         self.sampler = Sampler(job.seed, job.carbons, *(bounds or (0, 0) for bounds in changes))
         self.max_candidates = _SPARE_DRAWS + _DRAWS_PER_MOLECULE * job.max_molecules

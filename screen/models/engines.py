@@ -3,6 +3,7 @@
 from typing import Protocol
 
 import numpy as np
+import torch
 
 from schemas.grid import BANDS, N_BINS
 from schemas.job import Engine as EngineName
@@ -27,7 +28,16 @@ def load_engine(model: Model, name: EngineName, device: str = "cpu") -> Engine:
     """The physics engine always runs on the CPU."""
     card, chosen = model.engine_card(name), choose_device(device)
     if isinstance(card, MlpCard):
-        return MlpEngine.from_arrays(card, model.arrays(name)).to(chosen)
+        engine = MlpEngine.from_arrays(card, model.arrays(name)).to(chosen)
+        if chosen.type == "cuda":
+            from screen.models.precision import probe_batch, try_precision
+
+            try_precision(
+                engine.network,
+                probe_batch(engine.vocabulary, card.network).to(chosen),
+                torch.float16,
+            )
+        return engine
     from screen.models.physics import PhysicsEngine
 
     assert isinstance(card, PhysicsCard)

@@ -7,10 +7,10 @@ from schemas.model_card import MlpCard
 from screen.features.overall import N_OVERALL_INPUTS
 from screen.features.vocabulary import Vocabulary
 from screen.kernels import Array
-from screen.models.inputs import REFERENCE_ATOMS, Inputs
 from screen.models.expected_error import familiar_depth, warning_signs
-from screen.models.shared import finish_prediction, load_weights
+from screen.models.inputs import REFERENCE_ATOMS, Inputs
 from screen.models.network import Batch, Network
+from screen.models.shared import finish_prediction, load_weights
 from screen.spectra import Prediction
 from screen.structures.molecules import Molecules
 

@@ -56,6 +56,8 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings
+        # The dense layers' precision in `predict`, where it is not float32.
+        self.precision: torch.dtype | None = None
         n_totals = int(settings.intensities == "totals")
         self._band_widths = [band.stop - band.start + n_totals for band in BANDS]
         # A single network also estimates how close the frontier orbitals are, for `expected_error`.
@@ -90,7 +92,8 @@ class Network(nn.Module):
         return Output(torch.cat(shares, dim=1), totals, degeneracy[:, 0])
 
     def predict(self, batch: Batch) -> Output:
-        with torch.inference_mode():
+        reduced = torch.autocast(self.trust.device.type, self.precision, self.precision is not None)
+        with torch.inference_mode(), reduced:
             shares, totals, degeneracy = self(batch)
             if self.trust.min() < 1:
                 trust = self.trust[batch.charge_index, None]
@@ -135,4 +138,4 @@ class _Tower(nn.Module):
         contexts = (self.charge(self.charge_codes)[:, None] + self.levels).flatten(0, 1)
         context_index = batch.charge_index * len(self.levels) + batch.level_index
         hidden = summed.index_select(0, batch.molecule_of_row)
-        return self.dense(hidden.add_(contexts.index_select(0, context_index)))
+        return self.dense(hidden.add_(contexts.index_select(0, context_index))).float()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from schemas.columns import LINE_COLUMNS, MOLECULE_COLUMNS
+from schemas.columns import LINE_COLUMNS, MOLECULE_COLUMNS, ROW
 from screen.database.spectra_store import quantise
 from screen.database.writer import write_shard
 from screen.emission.bands import band_columns
@@ -33,9 +33,7 @@ def screen_shard(
     else:
         prediction, levels = predictor(molecules, molecule_of_row, charges), pl.lit(context.level)
     first_row = index * context.rows_per_shard
-    spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(
-        "spectrum_row"
-    )
+    spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(ROW)
     table = spectrum_table(molecules, molecule_of_row, charges, prediction).select(
         order["molecule_id"],
         pl.all(),

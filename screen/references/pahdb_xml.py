@@ -62,11 +62,15 @@ def _species(specie: ElementTree.Element, namespace: str) -> dict[str, Any]:
 
     multiplicity = (specie.findtext(f"{namespace}symmetry") or "").strip().partition("-")[0]
     routes = " ".join(comment.text or "" for comment in specie.iter(f"{namespace}comment"))
+    method = specie.findtext(f"{namespace}method")
+    # Our own export must never come back as a reference.
+    if method == "predicted":
+        return {"problem": "predicted, not calculated"}
     try:
         return {
             "charge": int(specie.findtext(f"{namespace}charge") or ""),
             "multiplicity": int(multiplicity) if multiplicity.isdecimal() else None,
-            "level": level_name(specie.findtext(f"{namespace}method"), routes),
+            "level": level_name(method, routes),
             "atomic_numbers": numbers("geometry", "type").astype(np.int32),
             "coordinates": np.column_stack([numbers("geometry", axis) for axis in "xyz"]),
             "wavenumbers": numbers("transitions", "frequency"),

@@ -43,7 +43,7 @@ def embed(smiles: str) -> Geometry:
     Distance geometry lifts coves and fjords out of the plane, where a flat drawing
     would leave an optimiser on a saddle point. Heavy atoms keep the order of the SMILES.
     """
-    molecule = _delocalised(smiles)
+    molecule = Chem.AddHs(delocalised(smiles))
     parameters = rdDistGeom.ETKDGv3()
     parameters.randomSeed = 1
     parameters.useRandomCoords = True
@@ -64,11 +64,13 @@ def embed(smiles: str) -> Geometry:
     raise InputError(f"found no clash-free 3D geometry for {smiles}")
 
 
-def _delocalised(smiles: str) -> Chem.Mol:
-    """Type every unsaturated ring atom as aromatic: the force field bends radicals otherwise."""
-    molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
+def delocalised(smiles: str) -> Chem.Mol:
+    """Every unsaturated ring atom is aromatic here, so that radicals stay flat and match SMARTS."""
+    molecule = Chem.MolFromSmiles(smiles)
     for atom in molecule.GetAtoms():
-        if atom.IsInRing() and atom.GetDegree() <= 3:
+        if atom.IsInRing() and atom.GetTotalDegree() <= 3:
+            atom.SetNumExplicitHs(atom.GetTotalNumHs())
+            atom.SetNoImplicit(True)
             atom.SetIsAromatic(True)
             atom.SetHybridization(Chem.HybridizationType.SP2)
     for bond in molecule.GetBonds():
@@ -77,6 +79,7 @@ def _delocalised(smiles: str) -> Chem.Mol:
             bond.SetBondType(Chem.BondType.AROMATIC)
             bond.SetIsAromatic(True)
             bond.SetIsConjugated(True)
+    molecule.UpdatePropertyCache(strict=False)
     return molecule
 
 

@@ -1,10 +1,10 @@
 """A batch of skeletons with its descriptors, each computed when it is first needed."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from schemas.job import Filters
 from screen.kernels import Array
 from screen.structures.bonding import Bonding, find_bonding, unpaired_electrons
 from screen.structures.canonical import structure_keys
@@ -12,6 +12,9 @@ from screen.structures.perron import perron_roots
 from screen.structures.skeletons import Skeletons
 from screen.structures.smiles_writer import write_smiles
 from screen.structures.topology import count_topology
+
+if TYPE_CHECKING:
+    from schemas.job import Filters
 
 ELEMENT_COLUMNS = {"C": "n_carbon", "H": "n_hydrogen", "N": "n_nitrogen", "O": "n_oxygen"}
 
@@ -79,7 +82,7 @@ class Molecules:
         """Unpaired electrons of the molecules at `indices`, each in its charge."""
         return unpaired_electrons(self["n_radicals"][indices], charges)
 
-    def passes(self, filters: Filters) -> Array:
+    def passes(self, filters: "Filters") -> Array:
         passing = np.ones(len(self), bool)
         for column, bounds in (("n_carbon", filters.carbons), ("n_hydrogen", filters.hydrogens)):
             if bounds is not None:

@@ -26,16 +26,16 @@ from screen.training.labels import Labels
 # Share of the labels, carbons, and what is drawn. Cost grows as the cube of the size.
 # Most random flakes are crowded radicals, and most that people calculate are neither.
 _TIERS = (
-    (0.32, (0, 0), "enumerated"),
+    (0.34, (0, 0), "enumerated"),
     (0.10, (10, 60), "any"),
-    (0.26, (10, 60), "tame"),
+    (0.27, (10, 60), "tame"),
     (0.13, (9, 60), "changed"),
-    (0.05, (60, 100), "any"),
-    (0.08, (60, 100), "tame"),
-    (0.03, (60, 100), "changed"),
-    (0.008, (100, 150), "any"),
-    (0.016, (100, 150), "tame"),
-    (0.006, (150, 200), "any"),
+    (0.035, (60, 100), "any"),
+    (0.075, (60, 100), "tame"),
+    (0.025, (60, 100), "changed"),
+    (0.006, (100, 150), "any"),
+    (0.014, (100, 150), "tame"),
+    (0.005, (150, 200), "any"),
 )
 _CHARGES_PER_MOLECULE = 2
 _MOLECULES_PER_FILE = 1000

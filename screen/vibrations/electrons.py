@@ -79,8 +79,7 @@ class PiSystem:
             trial_charges = trial_charges + self._preconditioner @ (charges - trial_charges)
 
         orbitals = np.ascontiguousarray(orbitals)
-        response = sum(self._response(energies, orbitals, n) * filled.count(n) for n in set(filled))
-        assert isinstance(response, np.ndarray)
+        response = self._response(energies, orbitals, occupation)
         spin = (orbitals[:, filled[1] : filled[0]] ** 2).sum(axis=1)
         softness = -response[:2].diagonal(axis1=1, axis2=2)
         order_sums = np.bincount(self._first, orders, n_sites) + np.bincount(
@@ -108,17 +107,20 @@ class PiSystem:
             gap,
         )
 
-    def _response(self, energies: Array, orbitals: Array, n_filled: int) -> Array:
-        """Second-order perturbation theory for the electrons of one spin."""
-        n_sites = len(orbitals)
-        filled, empty = orbitals[:, :n_filled, None], orbitals[:, None, n_filled:]
-        elements = np.empty((n_sites + len(self._first), n_filled, n_sites - n_filled), np.float32)
-        np.multiply(filled, empty, out=elements[:n_sites])
-        ends = np.column_stack([self._first, self._second])
-        np.matmul(
-            filled[ends, :, 0].transpose(0, 2, 1), empty[ends[:, ::-1], 0], out=elements[n_sites:]
+    def _response(self, energies: Array, orbitals: Array, occupation: Array) -> Array:
+        """Second-order perturbation theory. An excitation counts once for each spin that has it."""
+        n_sites, n_donors, first_acceptor = (
+            len(orbitals),
+            (occupation > 0).sum(),
+            (occupation == 2).sum(),
         )
+        donors, acceptors = orbitals[:, :n_donors], orbitals[:, first_acceptor:]
+        elements = np.empty((n_sites + len(self._first), n_donors, acceptors.shape[1]), np.float32)
+        np.multiply(donors[:, :, None], acceptors[:, None], out=elements[:n_sites])
+        ends = np.column_stack([self._first, self._second])
+        np.matmul(donors[ends].transpose(0, 2, 1), acceptors[ends[:, ::-1]], out=elements[n_sites:])
         elements = elements.reshape(len(elements), -1)
-        excitations = (energies[n_filled:] - energies[:n_filled, None]).ravel()
-        weighted = (elements / np.sqrt(excitations + shift) for shift in GAP_SHIFTS)
+        n_spins = (occupation[:n_donors, None] - occupation[first_acceptor:]).clip(0).ravel()
+        excitations = np.abs(energies[first_acceptor:] - energies[:n_donors, None]).ravel()
+        weighted = (elements * np.sqrt(n_spins / (excitations + shift)) for shift in GAP_SHIFTS)
         return -2 * np.stack([matrix @ matrix.T for matrix in weighted])

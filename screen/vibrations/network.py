@@ -39,6 +39,9 @@ class Vibrations(NamedTuple):
     in_plane: Tensor
     normal: Tensor
     instability: Tensor
+    # Modes × mass-weighted displacements.
+    in_plane_modes: Tensor
+    normal_modes: Tensor
 
 
 class _StableEigh(torch.autograd.Function):
@@ -93,8 +96,10 @@ class VibrationalNetwork(nn.Module):
         rise_flux = 0.1 * terms.rise_flux[body.rising_atoms]
         normal = rise_flux @ body.out_of_plane.wilson[: len(rise_flux)] + weighted_charges
 
-        in_values, in_intensities = _modes(body.in_plane, in_forces, in_plane.view(-1, 2))
-        out_values, out_intensities = _modes(body.out_of_plane, out_forces, normal[:, None])
+        in_values, in_intensities, in_modes = _modes(body.in_plane, in_forces, in_plane.view(-1, 2))
+        out_values, out_intensities, out_modes = _modes(
+            body.out_of_plane, out_forces, normal[:, None]
+        )
         values, n_hydrogen = torch.cat([in_values, out_values]), len(body.bonds) - n_bonds
         counts = torch.tensor([len(in_values) - n_hydrogen, n_hydrogen, len(out_values)])
         scales = (0.01 * self.level_scales[level]).exp().repeat_interleave(counts)
@@ -105,6 +110,8 @@ class VibrationalNetwork(nn.Module):
             in_plane / body.inverse_root_mass[:, None, None],
             normal / body.inverse_root_mass,
             (-values).relu().sum(),
+            in_modes,
+            out_modes,
         )
 
     def _pi_response(self, species: Species) -> tuple[Tensor, Tensor]:
@@ -180,10 +187,12 @@ def _in_plane_flux(species: Species, terms: LocalTerms, pi_dipoles: Tensor) -> T
     return torch.cat([stretches, bends.sum(dim=1)])
 
 
-def _modes(block: TensorBlock, forces: Tensor, dipole_derivatives: Tensor) -> tuple[Tensor, Tensor]:
+def _modes(
+    block: TensorBlock, forces: Tensor, dipole_derivatives: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     hessian = block.wilson.T @ forces @ block.wilson + _RIGID_FORCE * block.rigid_projector
     values, vectors = _StableEigh.apply(hessian)
     intensities = _INTENSITY_PER_SQUARED_CHARGE * (vectors.T @ dipole_derivatives).square().sum(
         dim=1
     )
-    return values[:-3], intensities[:-3]
+    return values[:-3], intensities[:-3], vectors.T[:-3]

@@ -1,0 +1,230 @@
+"""Accuracy against real DFT and real observations. It needs the reference data's folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from scipy.stats import spearmanr
+from sklearn.ensemble import RandomForestClassifier
+
+import screen
+from benchmarks.workspace import Workspace
+from schemas.convention import DEFAULT_LEVEL
+from schemas.grid import EDGES, N_LOW_BINS
+from schemas.limits import CHARGES, SIZE_CLASS_BREAKS
+from screen.dft import OWN_RESULTS
+from screen.diagnostics.classifier import classifier_for
+from screen.diagnostics.classifier_training import predicted_library
+from screen.diagnostics.populations import N_SIZES, NEUTRAL
+from screen.emission.bands import WINDOWS
+from screen.emission.cascade import emit_bins
+from screen.models.engines import load_engine, predict_all
+from screen.models.folder import TRAINING_FILE, Model
+from screen.models.physics import PhysicsEngine, one_thread
+from screen.observations.window import Treatment, Window
+from screen.references.table import References
+from screen.spectra import join_bands
+from screen.training.dipole_targets import aligned_dipole_derivatives
+from screen.training.evaluation import evaluate
+from screen.vibrations.species import Body, Species
+
+_TEST_FOLDS = [0, 1]
+_ENGINES: tuple[Any, ...] = ("mlp", "physics")
+_SOURCES = (
+    "Orion_D2_ISO-SWS_merged.ipac",
+    "sample_data_NGC7023.tbl",
+    "sample_data_VV114E.tbl",
+    "Lai2020_1C_akari_spitzer.ecsv",
+)
+_SETTINGS: tuple[dict[str, float], ...] = (
+    {},
+    {"redshift": 0.005},
+    {"tau_silicate": 1},
+    {"energy": 4},
+    {"energy": 9},
+    {"shift": 0},
+    {"fwhm": 30},
+)
+
+
+def accuracy(workspace: Workspace, data: Path) -> dict[str, pl.DataFrame]:
+    """Everything that is scored against DFT uses the model that was trained on folds 2 to 4."""
+    model, references = Model("held-out"), References.read([data / "dft_spectra.parquet"])
+    evaluations = {engine: evaluate(references, model, engine, _TEST_FOLDS) for engine in _ENGINES}
+    return {
+        "errors": pl.concat(
+            e.summary().with_columns(engine=pl.lit(name)) for name, e in evaluations.items()
+        ),
+        "calibration": pl.DataFrame(
+            [
+                {"engine": n, "refused": sum(e.refused.values())} | (e.calibration() or {})
+                for n, e in evaluations.items()
+            ]
+        ),
+        "ion-totals": ion_totals(
+            model, References.read([data / "dft_spectra.parquet", OWN_RESULTS])
+        ),
+        "real-test": real_test(model, references.in_folds(_TEST_FOLDS)),
+        "observations": _observations(data / "observed"),
+        "settings": _sensitivity(data / "observed" / _SOURCES[1], workspace.database("small")),
+    }
+
+
+def ion_totals(model: Model, references: References) -> pl.DataFrame:
+    """Each band's total over that of DFT, for ions whose skeletons the model has not seen.
+
+    Most have dipole derivatives and no Hessian, so DFT's totals take the model's own modes.
+    """
+    seen = np.isin(
+        references.molecules.structure_key, model.arrays(TRAINING_FILE)["keys"].view("S32")
+    )
+    ions = references.where(
+        ~seen
+        & (references.charges != 0)
+        & references.frame["dipole_derivatives"].is_not_null().to_numpy()
+    )
+    physics, rows = load_engine(model, "physics"), np.arange(len(ions))
+    assert isinstance(physics, PhysicsEngine)
+    unpaired, true = ions.molecules.n_unpaired(rows, ions.charges), []
+    for index, row in enumerate(ions.frame.iter_rows(named=True)):
+        species = Species.of(
+            Body(ions.molecules.skeletons.between(index, index + 1)), row["charge"], unpaired[index]
+        )
+        dipoles = torch.tensor(
+            aligned_dipole_derivatives(species.body.frame, row), dtype=torch.float32
+        )
+        with torch.inference_mode():
+            (modes,) = physics.network([species], [physics.card.levels.index(DEFAULT_LEVEL)])
+        weighted = dipoles * species.body.inverse_root_mass[:, None, None]
+        is_high = modes.wavenumbers[: len(modes.in_plane_modes)] > EDGES[N_LOW_BINS]
+        in_plane = (modes.in_plane_modes @ weighted[:, :2, :2].reshape(-1, 2)).square().sum(dim=1)
+        normal = (modes.normal_modes @ weighted[:, 2, 2]).square().sum()
+        true.append(
+            [
+                974.9 * float(in_plane[~is_high].sum() + normal),
+                974.9 * float(in_plane[is_high].sum()),
+            ]
+        )
+    table = ions.frame["smiles", "n_carbon", "charge"].hstack(
+        pl.DataFrame(true, ["dft_low", "dft_high"], orient="row")
+    )
+    for engine in _ENGINES:
+        ratios = (
+            predict_all(
+                load_engine(model, engine), ions.molecules, rows, ions.charges, DEFAULT_LEVEL
+            ).totals
+            / true
+        )
+        table = table.hstack(
+            pl.DataFrame(ratios, [f"{engine}_low_ratio", f"{engine}_high_ratio"], orient="row")
+        )
+    return table
+
+
+def real_test(model: Model, references: References) -> pl.DataFrame:
+    """Classifiers that learned from predictions alone, on single DFT spectra below 1750 cm⁻¹."""
+    shares, totals = references.on_grid
+    n_carbon, n_hydrogen = references.molecules["n_carbon"], references.molecules["n_hydrogen"]
+    # Every row gets the same ratio of bands, so that knowing it cannot give neutrals away.
+    emission = emit_bins(join_bands(shares, np.ones_like(totals) * [1, 0.5]), n_carbon, n_hydrogen)
+    window, treatment = Window.between(1e4 / 1750, 20), Treatment()
+    full = classifier_for(window, treatment, model).probabilities(
+        emission @ window.response(treatment)
+    )
+
+    def ratios(spectra: np.ndarray) -> np.ndarray:
+        _, at_6_2, at_7_7, at_8_6, at_11_2, at_12_7 = (spectra @ WINDOWS + 1e-6).T
+        return np.log(
+            [
+                at_6_2 / at_11_2,
+                at_7_7 / at_11_2,
+                at_8_6 / at_11_2,
+                at_12_7 / at_11_2,
+                at_6_2 / at_7_7,
+            ]
+        ).T
+
+    with one_thread():
+        library, classes = predicted_library(model, treatment.energy)
+    weights = np.where(classes // N_SIZES == NEUTRAL, len(CHARGES) - 1, 1)
+    forests = (
+        RandomForestClassifier(100, min_samples_leaf=5, n_jobs=-1, random_state=0) for _ in range(2)
+    )
+    classic = [
+        forest.fit(ratios(library), labels, weights).predict_proba(ratios(emission))
+        for forest, labels in zip(forests, np.divmod(classes, N_SIZES), strict=True)
+    ]
+    is_ion, rows = references.charges != 0, []
+    for name, (charge, size) in (("full spectrum", full), ("band ratios", classic)):
+        right_charge = charge.argmax(axis=1) + CHARGES[0] == references.charges
+        rows.append(
+            {"classifier": name, "n_neutrals": (~is_ion).sum(), "n_ions": is_ion.sum()}
+            | {
+                "neutral_recall": (charge[~is_ion, NEUTRAL] >= 0.5).mean(),
+                "ion_recall": (charge[is_ion, NEUTRAL] < 0.5).mean(),
+            }
+            | {
+                "charge_accuracy": right_charge.mean(),
+                "charge_accuracy_of_ions": right_charge[is_ion].mean(),
+            }
+            | {
+                "size_accuracy": (
+                    size.argmax(axis=1) == np.digitize(n_carbon, SIZE_CLASS_BREAKS)
+                ).mean()
+            }
+        )
+    return pl.DataFrame(rows)
+
+
+def cube_correlation(path: Path) -> tuple[float, int]:
+    """The rank correlation of the ionised share with the measured 6.2/11.2 µm ratio, and the pixels."""
+    diagnosis = screen.diagnose(path)
+    assert diagnosis.source.pixels is not None
+    bands, masks = diagnosis.source.pixels.bands, diagnosis.source.pixels.window.band_masks()
+    share = diagnosis.maps["ionised_share"].ravel()
+    bands = bands[np.isfinite(share)]
+    ratio = bands[:, masks["6.2"]].sum(axis=1) / bands[:, masks["11.2"]].sum(axis=1)
+    return spearmanr(share[np.isfinite(share)], ratio).statistic, len(bands)
+
+
+def _observations(folder: Path) -> pl.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for name in _SOURCES:
+        found = screen.diagnose(folder / name, redshift=0)
+        rows.append(
+            {"file": name, "answer": found.answer, "likeness": found.likeness}
+            | found.charge
+            | found.size
+        )
+    correlation, n_pixels = cube_correlation(folder / "sample_data_NGC7023.fits")
+    return pl.DataFrame(
+        [
+            *rows,
+            {
+                "file": "sample_data_NGC7023.fits",
+                "rank_correlation": correlation,
+                "n_pixels": n_pixels,
+            },
+        ]
+    )
+
+
+def _sensitivity(path: Path, database: Path) -> pl.DataFrame:
+    rows = []
+    for changed in _SETTINGS:
+        options: dict[str, Any] = dict(changed)
+        found, fitted = (
+            screen.diagnose(path, **options),
+            screen.fit(path, database, draws=10, **options).values,
+        )
+        rows.append(
+            {
+                "setting": " ".join(f"{name} {value:g}" for name, value in changed.items())
+                or "defaults"
+            }
+            | {"diagnose_ionised": found.ionised_share, "diagnose_large": found.size.get("large")}
+            | {"fit_ionised": fitted["ionised_share"], "fit_mean_carbons": fitted["mean_carbons"]}
+        )
+    return pl.DataFrame(rows)

@@ -1,0 +1,155 @@
+"""Each command and its Python equivalent, as whole processes, on small and large inputs."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import screen
+from benchmarks import measure
+from benchmarks.workspace import Workspace
+from screen.emission.cascade import emit_bins
+
+_OVALENE = "c1cc2ccc3cc4ccc5ccc6ccc7cc8ccc1c1c2c3c2c4c5c6c7c2c81"
+_WHERE = "n_carbon > 40 and charge = 1"
+# A name, the command's arguments, and the same in Python with `db` open.
+_ON_A_DATABASE = (
+    ("info", "info {db}", "db.info()"),
+    (
+        "query top 100",
+        f"query {{db}} --where '{_WHERE}' --sort -emission_6_2 --limit 100",
+        f"db.query('{_WHERE}', sort='-emission_6_2', limit=100)",
+    ),
+    ("look up a SMILES", f"query {{db}} --smiles {_OVALENE}", f"db.query(smiles='{_OVALENE}')"),
+    (
+        "SMARTS, first 100",
+        "query {db} --smarts '[cH]1[cH][cH][cH]cc1' --limit 100",
+        "db.query(smarts='[cH]1[cH][cH][cH]cc1', limit=100)",
+    ),
+    ("similar", "similar {db} --id 99", "db.similar(molecule_id=99)"),
+    ("select", "select {db} --count 99", "db.select(99)"),
+    (
+        "export Parquet",
+        f"export {{db}} --where '{_WHERE}' --limit 100000 --out {{out}}/a.parquet",
+        f"db.export('{{out}}/a.parquet', '{_WHERE}', limit=100000)",
+    ),
+    (
+        "plot density",
+        "plot {db} --kind density --out {out}/a.png",
+        "db.plot('density').savefig('{out}/a.png')",
+    ),
+    ("verify", "verify {db}", "db.verify()"),
+    (
+        "fit",
+        "fit {observed} --db {db} --plot {out}/a.png",
+        "screen.fit('{observed}', db).plot().savefig('{out}/a.png')",
+    ),
+)
+_ALONE = (
+    ("--help", "--help", "pass"),
+    ("predict one", f"predict {_OVALENE}", f"screen.predict('{_OVALENE}')"),
+    (
+        "predict one, physics",
+        f"predict {_OVALENE} --lines",
+        f"screen.predict('{_OVALENE}', engine='physics')",
+    ),
+    (
+        "predict 100,000",
+        "predict {smiles} --out {out}/a.parquet",
+        "all(screen.predict_file('{smiles}'))",
+    ),
+    ("enumerate --count", "enumerate --max-hexagons {hexagons} --count", None),
+    (
+        "export 10 geometries",
+        "export {db} --where 'charge = 0' --limit 10 --out {out}/a.sdf",
+        "db.export('{out}/a.sdf', 'charge = 0', limit=10)",
+    ),
+    ("plot spectra", "plot {db} --out {out}/a.png", "db.plot().savefig('{out}/a.png')"),
+    ("diagnose, new window", "diagnose {observed} --plot {out}/a.png", None),
+    (
+        "diagnose, cached",
+        "diagnose {observed} --plot {out}/a.png",
+        "screen.diagnose('{observed}').plot().savefig('{out}/a.png')",
+    ),
+)
+
+
+def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
+    """The ten-million database takes part if `scaling` has made it."""
+    folder, small = workspace.folder, workspace.database("small")
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    (folder / "some.smi").write_text(
+        "\n".join(workspace.random_smiles("million", workspace.count(100_000)))
+    )
+    values = {
+        "out": folder / "out",
+        "smiles": folder / "some.smi",
+        "hexagons": 13 if workspace.scale == 1 else 8,
+    }
+    values["observed"] = _simulated_observation(small, folder / "observed.txt")
+    rows = [
+        row for case in _ALONE for row in _timed(*case, "small", values | {"db": small}, workspace)
+    ]
+    for name in (
+        "small",
+        "million",
+        *(["ten million"] if (folder / "ten-million.pahdb").exists() else []),
+    ):
+        for case in _ON_A_DATABASE:
+            rows += _timed(*case, name, values | {"db": workspace.database(name)}, workspace)
+    database = screen.open(workspace.database("million"))
+    sizes = database.query(columns="n_carbon, n_hydrogen", limit=workspace.million).to_numpy().T
+    intensity = database.store.intensity(slice(0, workspace.million))
+    seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
+    rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
+    return {"commands": pl.DataFrame(rows)}
+
+
+def _timed(
+    task: str,
+    arguments: str,
+    code: str | None,
+    size: str,
+    values: dict[str, object],
+    workspace: Workspace,
+) -> Iterator[dict[str, object]]:
+    row: dict[str, object] = {"task": task, "input": size}
+    out = Path(str(values["out"]))
+    opening = "import screen\n" + (
+        f"db = screen.open({str(values['db'])!r})\n" if code and "db" in code else ""
+    )
+    launchers = {
+        "command": lambda: measure.pahscreen(
+            *(word.format(**values) for word in shlex.split(arguments))
+        ),
+        "python": lambda: measure.python(opening + (code or "").format(**values)),
+    }
+    for way in ("command", "python") if code and size != "ten million" else ("command",):
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+        measured = launchers[way]()
+        row |= {f"{way}_seconds": measured.seconds, f"{way}_mb": measured.total_mb}
+    workspace.report(f"{task} ({size})", 1, 1)
+    yield row
+
+
+def _simulated_observation(database: Path, path: Path) -> Path:
+    """Fifty molecules on a rising continuum, with noise, over JWST's range."""
+    opened, microns = screen.open(database), np.geomspace(2.8, 20, 4000)
+    rows = opened.query("charge in (0, 1)", limit=50)["spectrum_row"]
+    flux = (
+        opened.spectra_at(rows)
+        .curves(1e4 / microns, emission=True, shift=-15, profile="gaussian")
+        .sum(axis=0)
+    )
+    flux = (
+        flux / flux.max()
+        + (microns / 20) ** 2
+        + np.random.default_rng(0).normal(0, 0.02, len(flux))
+    )
+    np.savetxt(path, np.column_stack([microns, flux]), header="wavelength (um)  flux (Jy)")
+    return path

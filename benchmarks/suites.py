@@ -1,0 +1,55 @@
+"""Running the benchmarks by name, into a folder of results."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.workspace import Workspace
+from schemas.errors import InputError
+from screen.files.saving import replacing
+from screen.papers.results import Results
+from screen.progress import Report, silent
+
+SUITES = ("timing", "throughput", "scaling", "commands", "training", "accuracy", "mixtures")
+DEFAULT_SUITES = ("throughput", "scaling", "commands")
+_N_MIXTURES = 40
+
+
+def run_suites(
+    names: list[str], out: Path, scale: float = 1.0, dft: bool = False, report: Report = silent
+) -> Results:
+    """Large inputs live in the results folder while it runs: up to 12 GB."""
+    if unknown := set(names) - set(SUITES):
+        raise InputError(f"there is no benchmark {unknown.pop()}: choose from {', '.join(SUITES)}")
+    data = Path(os.environ.get("PAHSCREEN_DATA", ""))
+    if "accuracy" in names and not (data / "dft_spectra.parquet").exists():
+        raise InputError("accuracy needs the reference data: set PAHSCREEN_DATA to its folder")
+    results = Results(out)
+    with tempfile.TemporaryDirectory(dir=results.work) as folder:
+        workspace = Workspace(Path(folder).resolve(), scale, report)
+        for name in (name for name in SUITES if name in names):
+            for title, table in _run(name, workspace, results, dft, data).items():
+                results.add_table(title, table)
+    return results
+
+
+def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Path) -> dict:
+    from benchmarks import accuracy, commands, mixtures, throughput, timing, training
+
+    if name == "timing":
+        tables, figure = timing.timing(workspace, dft)
+        results.add_figure("timing", figure)
+        with replacing(results.folder / "timing.parquet") as partial:
+            tables.pop("timing").write_parquet(partial)
+        return tables
+    if name == "accuracy":
+        return accuracy.accuracy(workspace, data)
+    if name == "mixtures":
+        databases = workspace.database("candidates"), workspace.database("populations")
+        return {
+            name: mixtures.known_mixtures(
+                *databases, max(2, round(_N_MIXTURES * workspace.scale)), report=workspace.report
+            )
+        }
+    suites = (throughput.throughput, throughput.scaling, commands.commands, training.training)
+    return {suite.__name__: suite for suite in suites}[name](workspace)

@@ -1,0 +1,153 @@
+"""Whole jobs against the two baselines, and where the time goes."""
+
+import os
+import time
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import screen
+from benchmarks import measure
+from benchmarks.baselines import Baseline
+from benchmarks.workspace import Workspace
+from schemas.convention import DEFAULT_LEVEL
+from schemas.limits import CHARGES
+from screen.database.spectra_store import encode_shard, quantise
+from screen.emission.bands import band_columns
+from screen.features.ecfp import ecfp_counts
+from screen.models.engines import load_engine, predict_all
+from screen.models.folder import Model
+from screen.models.physics import one_thread
+from screen.structures.bonding import find_bonding
+from screen.structures.canonical import canonicalise, structure_keys
+from screen.structures.checks import require_smiles
+from screen.structures.perron import perron_roots
+from screen.structures.smiles_writer import write_smiles
+from screen.structures.topology import count_topology
+
+_BASELINE_MOLECULES, _BATCH, _PAPER_BATCH_MOLECULES = 2048, 1024, 8
+
+
+def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
+    """The baselines run on one core, and are credited with perfect use of all of them."""
+    workspace.run("small")
+    rows, stages = [], []
+    for name in ("million", "file", "sampled"):
+        measured = workspace.run(name)
+        smiles = workspace.random_smiles(name, min(_BASELINE_MOLECULES, workspace.million))
+        with one_thread():
+            baseline = Baseline(smiles)
+            baseline.batched(smiles[:64])
+            parts = [
+                baseline.batched(smiles[first : first + _BATCH])
+                for first in range(0, len(smiles), _BATCH)
+            ]
+            by_stage = (pl.DataFrame(parts).sum() / len(smiles)).row(0, named=True)
+            dense = (
+                measure.best_of(lambda b=baseline, s=smiles: b.dense(s[:_PAPER_BATCH_MOLECULES]), 5)
+                / _PAPER_BATCH_MOLECULES
+            )  # type: ignore[misc]
+            ours = _our_stages(smiles) if name != "file" else {}
+        cpu_per_molecule = measured.seconds * (os.cpu_count() or 1) / workspace.million
+        rows.append(
+            {
+                "job": name,
+                "molecules": workspace.million,
+                "seconds": measured.seconds,
+                "peak_mb": measured.total_mb,
+                "disk_gb": measure.folder_gb(workspace.database(name)),
+                "batched_ms": 1e3 * sum(by_stage.values()),
+                "paper_ms": 1e3 * dense,
+                "times_batched": sum(by_stage.values()) / cpu_per_molecule,
+                "times_paper": dense / cpu_per_molecule,
+            }
+        )
+        for who, seconds in (("baseline", by_stage if ours else {}), ("pahscreen", ours)):
+            stages += [
+                {"job": name, "code": who, "stage": s, "microseconds": 1e6 * t}
+                for s, t in seconds.items()
+            ]
+        if name != "million":
+            workspace.remove(name)
+    return {"throughput": pl.DataFrame(rows), "stages": pl.DataFrame(stages)}
+
+
+def _our_stages(smiles: list[str]) -> dict[str, float]:
+    """Seconds for each molecule in four charges."""
+    molecules = require_smiles(smiles).molecules
+    skeletons, bonding, engine = molecules.skeletons, molecules.bonding, load_engine(Model(), "mlp")
+    rows, charges = np.repeat(np.arange(len(smiles)), len(CHARGES)), np.tile(CHARGES, len(smiles))
+    found = predict_all(engine, molecules, rows, charges, DEFAULT_LEVEL)
+    sizes = molecules["n_carbon"][rows], molecules["n_hydrogen"][rows]
+    work: dict[str, Any] = {
+        "parse (files only)": lambda: require_smiles(smiles),
+        "canonical order and key": lambda: structure_keys(
+            canonicalise(skeletons.starts, skeletons.atoms)
+        ),
+        "descriptors and SMILES": lambda: (
+            count_topology(skeletons, find_bonding(skeletons)),
+            write_smiles(skeletons, bonding),
+        ),
+        "Perron root": lambda: perron_roots(skeletons),
+        "fingerprint": lambda: ecfp_counts(skeletons),
+        "network and expected error": lambda: predict_all(
+            engine, molecules, rows, charges, DEFAULT_LEVEL
+        ),
+        "cascade and bands": lambda: band_columns(found.intensity, found.absolute, *sizes),
+        "compression": lambda: encode_shard(0, 32768, quantise(found.shares), found.totals),
+    }
+    seconds = {stage: measure.best_of(step) / len(smiles) for stage, step in work.items()}
+    seconds["network and expected error"] -= seconds["fingerprint"]
+    return seconds
+
+
+def scaling(workspace: Workspace) -> dict[str, pl.DataFrame]:
+    """Memory and the driver's cost as jobs grow, and the gain from a second worker."""
+    rows = []
+    for name in ("million", "all", "ten million"):
+        measured = workspace.run(name)
+        manifest = screen.open(workspace.database(name)).manifest
+        assert manifest.summary is not None
+        rows.append(
+            {"job": name, "molecules": manifest.summary.n_molecules, "shards": manifest.n_shards}
+            | {
+                "seconds": measured.seconds,
+                "peak_mb": measured.total_mb,
+                "driver_mb": measured.own_mb,
+            }
+            | {
+                "driver_cpu_seconds": measured.own_cpu_seconds,
+                "disk_gb": measure.folder_gb(workspace.database(name)),
+            }
+        )
+    workspace.remove("all")
+    return {
+        "scaling": pl.DataFrame(rows),
+        "workers": pl.DataFrame([_steady_rate(workspace, n) for n in (1, 2)]),
+    }
+
+
+def _steady_rate(workspace: Workspace, n_workers: int) -> dict[str, float]:
+    """Spectra a second, leaving out the first and last shards, which include starting and waiting."""
+    from jobs.screening import run
+    from schemas.job import load_job
+
+    marks: list[tuple[float, int]] = []
+
+    def mark(stage: str, done: int, total: int | None) -> None:
+        if stage == "spectra":
+            marks.append((time.perf_counter(), done))
+
+    out = workspace.folder / f"workers-{n_workers}.pahdb"
+    run(
+        load_job(
+            None, sample=workspace.count(250_000), carbons="45:55", workers=n_workers, out=str(out)
+        ),
+        mark,
+    )
+    steady = marks[4:-2] if len(marks) > 8 else marks
+    return {
+        "workers": n_workers,
+        "spectra_per_second": np.polyfit(*zip(*steady, strict=True), 1)[0],
+    }

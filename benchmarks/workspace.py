@@ -1,0 +1,62 @@
+"""The large inputs that benchmarks share. Each is made once, by the command that is measured."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import screen
+from benchmarks import measure
+from screen.progress import Report
+
+
+class Workspace:
+    """`scale` shrinks every large input, for a quick check that the benchmarks run."""
+
+    def __init__(self, folder: Path, scale: float, report: Report) -> None:
+        self.folder, self.scale, self.report = folder, scale, report
+        self.million = self.count(1_000_000)
+        self.jobs: dict[str, list[object]] = {
+            "small": ["--sample", 500, "--carbons", "20:120", "--seed", 77],
+            "candidates": ["--sample", self.count(100_000), "--carbons", "20:200", "--seed", 1],
+            "populations": ["--sample", 1000, "--carbons", "25:200", "--seed", 79],
+            "million": ["--max-hexagons", 13, "--limit", self.million],
+            "sampled": ["--sample", self.million, "--carbons", "50:150", "--seed", 78],
+            "file": ["--input", folder / "million.smi"],
+            "all": ["--max-hexagons", 13, "--limit", self.count(4_047_541)],
+            "ten million": ["--max-hexagons", 14, "--limit", 10 * self.million, "--charges", 0],
+        }
+
+    def count(self, full: int) -> int:
+        return max(100, round(full * self.scale))
+
+    def run(self, name: str, *more: object) -> measure.Measured:
+        """Run a job afresh."""
+        if name == "file" and not (self.folder / "million.smi").exists():
+            rows = screen.open(self.database("million")).query("charge = 0", "smiles, molecule_id")
+            rows.sample(fraction=1, shuffle=True, seed=0).write_csv(
+                self.folder / "million.smi", separator=" ", include_header=False
+            )
+        self.remove(name)
+        self.report(f"job {name}", 0, 1)
+        measured = measure.pahscreen("run", *self.jobs[name], *more, "--out", self._path(name))
+        self.report(f"job {name}", 1, 1)
+        return measured
+
+    def database(self, name: str) -> Path:
+        if not self._path(name).exists():
+            self.run(name)
+        return self._path(name)
+
+    def remove(self, name: str) -> None:
+        shutil.rmtree(self._path(name), ignore_errors=True)
+
+    def random_smiles(self, name: str, count: int) -> list[str]:
+        database = screen.open(self.database(name))
+        assert database.manifest.summary is not None
+        rows = np.random.default_rng(0).integers(database.manifest.summary.n_spectra, size=count)
+        return database.rows(pl.Series(rows), "smiles")["smiles"].to_list()
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name.replace(' ', '-')}.pahdb"

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jobs.commands import options
+from jobs.commands.output import print_results
+from jobs.commands.progress import progress
+
+
+def command(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for results.")],
+    suites: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SUITE...]",
+            help="timing, throughput, scaling, commands, training, accuracy, mixtures. "
+            "By default throughput, scaling and commands, which take about 20 minutes.",
+        ),
+    ] = None,
+    dft: Annotated[
+        bool, Option("--dft", help="Timing: run the DFT again, for about an hour.")
+    ] = False,
+    scale: Annotated[
+        float, Option(min=1e-4, max=1, help="Shrink the inputs, to check that it runs.")
+    ] = 1.0,
+    as_json: options.Json = False,
+) -> None:
+    """Measure speed, memory and accuracy on this machine."""
+    from benchmarks.suites import DEFAULT_SUITES, run_suites
+
+    with progress() as report:
+        results = run_suites(suites or list(DEFAULT_SUITES), out, scale, dft, report)
+    print_results(results, as_json)

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from typer import Option
+
+from jobs.commands import options
+from jobs.commands.diagnose import Outputs, as_text, context_fields
+from jobs.commands.output import print_fields, print_json, print_table
+from jobs.commands.progress import progress
+
+_SHOWN_COMPONENTS = 5
+
+
+def command(
+    file: options.Observed,
+    db: Annotated[str, Option(help="The database whose molecules are mixed.")],
+    where: options.Where = None,
+    wavelength_unit: options.WavelengthUnit = None,
+    flux_unit: options.FluxUnit = None,
+    redshift: options.Redshift = None,
+    tau_silicate: options.TauSilicate = None,
+    energy: options.Energy = None,
+    shift: options.Shift = None,
+    fwhm: options.Fwhm = None,
+    remove_continuum: options.Continuum = True,
+    remove_gas_lines: options.GasLines = True,
+    draws: Annotated[
+        int, Option(min=10, max=100_000, help="Monte Carlo draws for the intervals.")
+    ] = 200,
+    plot: options.Plot = None,
+    no_plot: options.NoPlot = False,
+    maps: options.Maps = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fit an observed spectrum or cube with a mixture of a database's molecules."""
+    given = options.given(locals(), *options.TREATMENT, "where", "draws")
+    import screen
+
+    outputs = Outputs(file, "fit", plot, no_plot, maps)
+    with progress() as report:
+        fit = screen.fit(file, db, report=report, **given)
+    result = fit.as_dict() | outputs.write(fit)
+    if as_json:
+        return print_json(result)
+    fields = {"answer": fit.answer, "residual": as_text(fit.residual)}
+    for name, value in fit.values.items():
+        digits = 0 if name == "mean_carbons" else 2
+        fields[name] = "{:.{d}f}  (90%: {:.{d}f} to {:.{d}f})".format(
+            value, *fit.intervals[name], d=digits
+        )
+    fields |= dict.fromkeys(result["missing_classes"], "not in the database, so no share")
+    print_fields(fields | context_fields(result), as_json=False)
+    if fit.values:
+        print(
+            f"\nThe largest of {len(fit.components)} components. Other molecules fit almost as well."
+        )
+        print_table(
+            fit.components["share", "molecule_id", "formula", "charge"].head(_SHOWN_COMPONENTS)
+        )

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from jobs.commands import options
+from jobs.commands.output import print_table
+
+_SHOWN = ("distance", "molecule_id", "user_name", "formula", "charge", "expected_error", "smiles")
+
+
+def command(
+    database: options.Database,
+    molecule_id: Annotated[
+        int | None, Option("--id", min=0, max=2**62, help="A stored molecule.")
+    ] = None,
+    smiles: Annotated[str | None, Option(help="A molecule, stored or not.")] = None,
+    spectrum: Annotated[Path | None, Option(help="An observed or exported spectrum.")] = None,
+    charge: Annotated[
+        int | None, Option(min=-1, max=2, help="The given molecule's charge.")
+    ] = None,
+    metric: Annotated[str | None, Option(help="emd (the default) or cosine.")] = None,
+    window: Annotated[
+        str, Option(metavar="MIN:MAX", help="Wavelengths to compare, in µm.")
+    ] = "5.8:20",
+    where: options.Where = None,
+    limit: options.Limit = 10,
+    model: options.Model = None,
+    wavelength_unit: options.WavelengthUnit = None,
+    flux_unit: options.FluxUnit = None,
+    redshift: options.Redshift = None,
+    tau_silicate: options.TauSilicate = None,
+    energy: options.Energy = None,
+    shift: options.Shift = None,
+    fwhm: options.Fwhm = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank the stored spectra by their distance from one spectrum."""
+    names = ("molecule_id", "smiles", "spectrum", "charge", "metric", "where", "limit", "model")
+    given = options.given(locals(), *names, *options.TREATMENT)
+    import screen
+
+    rows = screen.open(database).similar(window_um=options.parse_interval(window), **given)
+    print_table(
+        rows if as_json else rows[[name for name in _SHOWN if name in rows.columns]], as_json
+    )

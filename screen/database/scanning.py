@@ -1,0 +1,53 @@
+"""Going through many stored spectra, a shard at a time, in threads."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import polars as pl
+
+from schemas.columns import ROW
+from screen.database.spectra_store import intensity_of
+from screen.emission.cascade import emit_bins
+from screen.spectra import Array
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+_Result = TypeVar("_Result")
+# Each thread holds a shard's spectra a few times over, so their number bounds the memory.
+_MAX_THREADS = 4
+
+
+def scan(
+    database: "Database", rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
+) -> Iterator[_Result]:
+    """Call `work` with each shard's part of `rows`, its uint16 shares and its totals, in order.
+
+    `rows` must ascend in `spectrum_row`. Decompression and the kernels release the GIL.
+    """
+    numbers = rows[ROW].to_numpy()
+    size, store = database.manifest.rows_per_shard, database.store
+    bounds = np.unique(np.searchsorted(numbers, np.arange(database.manifest.n_shards + 1) * size))
+
+    def run(first: int, end: int) -> _Result:
+        own = numbers[first:end]
+        shares, totals = store.stored(slice(own[0], own[-1] + 1))
+        if len(own) < len(shares):
+            shares, totals = shares[own - own[0]], totals[own - own[0]]
+        return work(rows[first:end], shares, totals)
+
+    n_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+    with ThreadPoolExecutor(n_threads) as threads:
+        while wave := list(islice(spans, 16 * n_threads)):
+            yield from threads.map(run, *zip(*wave, strict=True))
+
+
+def emission_of(rows: pl.DataFrame, shares: Array, totals: Array, energy_ev: float) -> Array:
+    """The cascade of stored spectra. `rows` needs `n_carbon` and `n_hydrogen`."""
+    n_carbon, n_hydrogen = (rows[name].to_numpy() for name in ("n_carbon", "n_hydrogen"))
+    return emit_bins(intensity_of(shares, totals), n_carbon, n_hydrogen, energy_ev)

@@ -1,0 +1,168 @@
+"""Ranking every stored spectrum by its distance from a given one. The search is exact."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numba
+import numpy as np
+import polars as pl
+
+from schemas.columns import ROW
+from schemas.errors import InputError
+from schemas.grid import BAND_OF_BIN, CENTRES, N_LOW_BINS
+from screen.database.query import Selection, collect
+from screen.database.scanning import emission_of, scan
+from screen.spectra import Array, Spectra
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+DEFAULT_WINDOW_UM = (5.8, 20.0)
+Metric = Literal["emd", "cosine"]
+
+
+class _Target(NamedTuple):
+    """A spectrum at ascending wavenumbers, and how stored spectra are brought onto the same."""
+
+    wavenumbers: Array
+    values: Array
+    convert: Callable[[pl.DataFrame, Array, Array], Array]
+    needs_absolute: bool
+
+
+def similar(
+    database: "Database",
+    molecule_id: int | None = None,
+    smiles: str | None = None,
+    spectrum: str | Path | Spectra | None = None,
+    charge: int | None = None,
+    metric: Metric = "emd",
+    window_um: tuple[float, float] = DEFAULT_WINDOW_UM,
+    where: str | None = None,
+    limit: int = 10,
+    model: str | Path | None = None,
+    **observation: Any,
+) -> pl.DataFrame:
+    """The nearest rows, with their `distance`: EMD in cm⁻¹, or one minus the cosine.
+
+    A stored molecule, a SMILES or `Spectra` is compared in absorption. An observed file is
+    compared in emission, and takes the options of `diagnose`. `charge` is the target's.
+    """
+    if sum(given is not None for given in (molecule_id, smiles, spectrum)) != 1:
+        raise InputError("give one of a molecule's id, a SMILES and a spectrum")
+    if metric not in ("emd", "cosine") or not 0 < window_um[0] < window_um[1] or limit < 1:
+        raise InputError(
+            "give a metric of emd or cosine, a window MIN:MAX in µm, and a positive limit"
+        )
+    if isinstance(spectrum, str | Path):
+        target = _file_target(Path(spectrum), window_um, observation)
+    else:
+        known = spectrum or _spectrum_of(database, molecule_id, smiles, charge, model)
+        target = _absorption_target(known.intensity[0], bool(known.absolute[0]), window_um)
+    if len(target.values) < 2 or not target.values.sum() > 0:
+        raise InputError("the spectrum has nothing in that window")
+    table = Selection(where).matching(database)
+    table = table.filter("absolute") if target.needs_absolute else table
+
+    def nearest(rows: pl.DataFrame, shares: Array, totals: Array) -> pl.DataFrame:
+        distances = np.empty(len(rows), np.float32)
+        values = target.convert(rows, shares, totals)
+        _measure(
+            values,
+            target.values.astype(np.float32),
+            np.diff(target.wavenumbers).astype(np.float32),
+            metric == "emd",
+            distances,
+        )
+        best = np.flatnonzero(
+            distances
+            <= np.partition(distances, min(limit, len(rows)) - 1)[min(limit, len(rows)) - 1]
+        )
+        return pl.DataFrame([rows[ROW][best], pl.Series("distance", distances[best])])
+
+    parts = list(scan(database, collect(table.select(ROW, "n_carbon", "n_hydrogen")), nearest))
+    if not parts:
+        raise InputError("no row matches, so there is nothing to compare with")
+    best = pl.concat(parts).filter(pl.col("distance").is_finite()).sort("distance", ROW).head(limit)
+    return database.rows(best[ROW]).insert_column(0, best["distance"])
+
+
+def _spectrum_of(
+    database: "Database",
+    molecule_id: int | None,
+    smiles: str | None,
+    charge: int | None,
+    model: str | Path | None,
+) -> Spectra:
+    """The stored spectrum where there is one, and otherwise a prediction."""
+    if smiles is None:
+        return database.spectra([molecule_id or 0], charge or 0)
+    stored = database.query(smiles=smiles, columns=[ROW, "charge"])
+    has_own_charge = "+" in smiles or "-]" in smiles
+    if charge is not None or not has_own_charge:
+        stored = stored.filter(charge=charge or 0)
+    if len(stored) == 1:
+        return database.spectra_at(stored[ROW])
+    from screen.prediction import predict
+
+    return predict(smiles, charge, database.manifest.job.get("engine", "mlp"), model=model)
+
+
+def _absorption_target(intensity: Array, absolute: bool, window_um: tuple[float, float]) -> _Target:
+    inside = slice(*np.searchsorted(CENTRES, [1e4 / window_um[1], 1e4 / window_um[0]]))
+    spans_bands = inside.start < N_LOW_BINS < inside.stop
+    if spans_bands and not absolute:
+        raise InputError(
+            "a window across 5.7 µm needs absolute intensities, which this spectrum lacks"
+        )
+
+    def convert(_: pl.DataFrame, shares: Array, totals: Array) -> Array:
+        # Within one band the total cancels, and the stored integers serve as they are.
+        return (
+            shares[:, inside] * totals[:, BAND_OF_BIN[inside]] if spans_bands else shares[:, inside]
+        )
+
+    return _Target(CENTRES[inside], intensity[inside], convert, spans_bands)
+
+
+def _file_target(path: Path, window_um: tuple[float, float], options: dict[str, Any]) -> _Target:
+    from screen.diagnostics.source import Source
+
+    source = Source.read(path, options, absorption_too=True)
+    if source.observation.is_absorption:
+        return _absorption_target(source.observation.on_grid(), True, window_um)
+    prepared, treatment = source.whole, source.treatment
+    if source.problem or prepared is None:
+        raise InputError(f"{path}: {source.problem}")
+    wavenumbers = prepared.window.wavenumbers
+    inside = (1e4 / window_um[1] <= wavenumbers) & (wavenumbers <= 1e4 / window_um[0])
+    response = prepared.window.response(treatment)[:, inside]
+
+    def convert(rows: pl.DataFrame, shares: Array, totals: Array) -> Array:
+        return (emission_of(rows, shares, totals, treatment.energy) @ response).clip(0)
+
+    return _Target(wavenumbers[inside], prepared.bands[0, inside].clip(0), convert, True)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _measure(spectra: Array, target: Array, steps: Array, is_emd: bool, distances: Array) -> None:
+    cumulative, target_norm = np.cumsum(target) / target.sum(), np.sqrt((target * target).sum())
+    values = np.empty(len(target), np.float32)
+    for row in range(len(spectra)):
+        for index in range(len(values)):
+            values[index] = spectra[row, index]
+        total = overlap = square = np.float32(0)
+        for index in range(len(values)):
+            total += values[index]
+            overlap += values[index] * target[index]
+            square += values[index] * values[index]
+        distance = running = np.float32(0)
+        if is_emd:
+            scale = np.float32(1) / total
+            for index in range(len(steps)):
+                running += values[index]
+                distance += abs(running * scale - cumulative[index]) * steps[index]
+        else:
+            distance = max(np.float32(1 - overlap / (np.sqrt(square) * target_norm)), np.float32(0))
+        distances[row] = distance if total > 0 else np.inf

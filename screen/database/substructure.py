@@ -1,0 +1,54 @@
+"""Substructure search. Every unsaturated ring atom counts as aromatic, in radicals too."""
+
+import re
+from typing import TYPE_CHECKING
+
+import polars as pl
+from rdkit import Chem, rdBase
+
+from schemas.columns import ROW
+from schemas.errors import InputError
+from screen.progress import Report
+from screen.structures.geometry import delocalised
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+_FIRST_BATCH, _LARGEST_BATCH = 1024, 262_144
+# All hydrogens are on aromatic carbons, so all atoms are in aromatic rings.
+_IS_PLAIN = "n_solo + n_duo + n_trio + n_quartet + n_quintet = n_hydrogen and n_oxygen = 0 as plain"
+_TO_AROMATIC = str.maketrans("CN", "cn", "=")
+
+
+def rows_with_substructure(
+    database: "Database", rows: pl.Series, smarts: str, limit: int | None, report: Report
+) -> pl.Series:
+    """Keep the rows that match, in order, and stop as soon as there are `limit`."""
+    with rdBase.BlockLogs():
+        pattern = Chem.MolFromSmarts(smarts)
+    if pattern is None or not pattern.GetNumAtoms():
+        raise InputError(f"{smarts!r} is not a valid SMARTS")
+    # Finding the rings takes longer than all the rest, and few patterns ask about them.
+    needs_rings = bool(re.search(r"[Rrxk@]", smarts))
+
+    def matches(smiles: str, plain: bool) -> bool:
+        if not plain or "#" in smiles:
+            return delocalised(smiles).HasSubstructMatch(pattern)
+        molecule = Chem.MolFromSmiles(smiles.translate(_TO_AROMATIC), sanitize=False)
+        molecule.UpdatePropertyCache(strict=False)
+        if needs_rings:
+            Chem.GetSymmSSSR(molecule)
+        return molecule.HasSubstructMatch(pattern)
+
+    found, first, size = rows.head(0), 0, _FIRST_BATCH
+    while first < len(rows) and (limit is None or len(found) < limit):
+        report("rows searched", first, len(rows))
+        batch = database.rows(rows.slice(first, size), [ROW, "smiles", _IS_PLAIN])
+        hits = [
+            smiles
+            for smiles, plain in batch["smiles", "plain"].unique().iter_rows()
+            if matches(smiles, plain)
+        ]
+        found.append(batch.filter(pl.col("smiles").is_in(hits))[ROW])
+        first, size = first + size, min(2 * size, _LARGEST_BATCH)
+    return found[:limit]

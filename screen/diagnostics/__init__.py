@@ -1,0 +1,1 @@
+"""Reading size and charge from an emission spectrum."""

@@ -1,0 +1,189 @@
+"""Training the window's classifier on simulated observations of predicted spectra."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from schemas.errors import InputError
+from schemas.grid import BAND_OF_BIN, N_BINS
+from schemas.limits import CHARGES
+from screen.diagnostics.classifier import (
+    N_LAYERS,
+    NOISE_BREAKS,
+    Classifier,
+    directions,
+    network_inputs,
+)
+from screen.diagnostics.populations import (
+    N_CHARGES,
+    N_CLASSES,
+    N_SIZES,
+    NEUTRAL,
+    class_of,
+    draw_mixtures,
+    marginals,
+)
+from screen.models.folder import Model
+from screen.models.physics import one_thread
+from screen.observations.window import Treatment, Window
+from screen.prediction import predict_rows
+from screen.spectra import Array
+from screen.structures.molecules import Molecules
+from screen.structures.sampling import Sampler
+from screen.structures.skeletons import Skeletons
+from screen.training.optimiser import Adam, one_cycle
+
+_SIZE_RANGES, _MOLECULES_PER_SIZE = ((20, 49), (50, 99), (100, 200)), 1500
+_GROUP, _TRAINING_GROUPS, _TEST_GROUPS = 1000, 80, 12
+_WIDTH, _EPOCHS, _BATCH, _LEARNING_RATE = 128, 12, 256, 5e-3
+_PURE_SHARE, _MOST_MOLECULES, _N_EXAMPLES = 0.4, 200, 2000
+# How real spectra differ from the model's: band positions in cm⁻¹ (low and high band), widths,
+# smooth errors of strength, and noise as a share of the strongest band.
+_SHIFTS, _WIDENING, _DISTORTION, _NOISE = (8.0, 15.0), (0.8, 2.2), 0.15, (0.003, 0.2)
+
+
+class _Simulated(NamedTuple):
+    bands: Array
+    charge: Array
+    size: Array
+    noise: Array
+
+
+def train_classifier(window: Window, treatment: Treatment, model: Model) -> Classifier:
+    """Targets are each population's true shares, so a mixed source gets a mixed answer."""
+    random = np.random.default_rng(0)
+    with one_thread():
+        emission, classes = predicted_library(model, treatment.energy)
+        is_test = np.arange(len(classes)) // N_CHARGES % 5 == 0
+        training = _simulate(
+            emission[~is_test], classes[~is_test], window, treatment, _TRAINING_GROUPS, random
+        )
+        test = _simulate(
+            emission[is_test], classes[is_test], window, treatment, _TEST_GROUPS, random
+        )
+        classifier = Classifier(_fit(training))
+    pairs = zip(classifier.logits(test.bands), (test.charge, test.size), strict=True)
+    classifier.arrays["temperatures"] = np.array([_temperature(*pair) for pair in pairs])
+    classifier.arrays["accuracy"] = _accuracy(classifier, test)
+    quiet = np.flatnonzero(training.noise < NOISE_BREAKS[0])
+    classifier.arrays["examples"] = directions(
+        training.bands[random.choice(quiet, _N_EXAMPLES)]
+    ).astype(np.float32)
+    return classifier
+
+
+def predicted_library(model: Model, energy_ev: float) -> tuple[Array, Array]:
+    """Emission and class of sampled molecules in all charges, half of them compact and closed-shell."""
+    domain = model.engine_card("mlp").domain
+    if not all(charge in domain and domain[charge].absolute for charge in CHARGES):
+        raise InputError("diagnose needs a model with absolute intensities in all four charges")
+    parts = []
+    for carbons in _SIZE_RANGES:
+        drawn = Molecules(Sampler(0, carbons).draw(np.arange(8 * _MOLECULES_PER_SIZE))[0])
+        distinct = np.sort(np.unique(drawn.structure_key, return_index=True)[1])
+        is_tame = ((drawn["n_radicals"] <= 1) & (drawn["n_fjords"] == 0))[distinct]
+        chosen = np.append(
+            distinct[is_tame][: _MOLECULES_PER_SIZE // 2],
+            distinct[~is_tame][: _MOLECULES_PER_SIZE // 2],
+        )
+        parts.append(drawn.skeletons.take(chosen))
+    molecules = Molecules(Skeletons.join(parts))
+    rows, charges = (
+        np.repeat(np.arange(len(molecules)), N_CHARGES),
+        np.tile(CHARGES, len(molecules)),
+    )
+    spectra = predict_rows(molecules, rows, charges, model, "mlp", None)
+    return spectra.emission(energy_ev), class_of(charges, spectra.n_carbon)
+
+
+def _simulate(
+    emission: Array,
+    classes: Array,
+    window: Window,
+    treatment: Treatment,
+    n_groups: int,
+    random: np.random.Generator,
+) -> _Simulated:
+    groups = []
+    for _ in range(n_groups):
+        counts = np.exp(random.uniform(0, np.log(_MOST_MOLECULES), _GROUP)).astype(np.int64)
+        mixtures = draw_mixtures(classes, _class_chances(random), counts, random)
+        distortion = gaussian_filter1d(
+            random.standard_normal((_GROUP, N_BINS)), 5, axis=1, mode="wrap"
+        )
+        spectra = mixtures @ emission * np.exp(_DISTORTION * distortion / distortion.std())
+        bands = spectra @ window.response(
+            treatment, random.normal(0, _SHIFTS)[BAND_OF_BIN], random.uniform(*_WIDENING)
+        )
+        noise = np.exp(random.uniform(*np.log(_NOISE), _GROUP))
+        scatter = random.standard_normal(bands.shape) * (noise * bands.max(axis=1))[:, None]
+        shares = marginals(mixtures @ np.eye(N_CLASSES, dtype=np.float32)[classes])
+        groups.append((bands + window.without_continuum(scatter, treatment), *shares, noise))
+    return _Simulated(*map(np.concatenate, zip(*groups, strict=True)))
+
+
+def _class_chances(random: np.random.Generator) -> Array:
+    """Pure and mixed populations. Before the data, a source is as likely neutral as ionised."""
+    ionised = random.random(_GROUP)
+    ions, sizes = (
+        random.dirichlet(np.full(N_CHARGES - 1, 0.7), _GROUP),
+        random.dirichlet(np.full(N_SIZES, 0.7), _GROUP),
+    )
+    pure = random.random(_GROUP) < _PURE_SHARE
+    ionised[pure] = ionised[pure].round()
+    for shares in (ions, sizes):
+        shares[pure] = shares[pure] == shares[pure].max(axis=1, keepdims=True)
+    charges = np.insert(ions * ionised[:, None], NEUTRAL, 1 - ionised, axis=1)
+    return (charges[:, :, None] * sizes[:, None, :]).reshape(_GROUP, N_CLASSES)
+
+
+def _fit(data: _Simulated) -> dict[str, Array]:
+    inputs, charge, size = map(
+        torch.from_numpy, (network_inputs(data.bands), data.charge, data.size)
+    )
+    widths = [inputs.shape[1], *[_WIDTH] * (N_LAYERS - 1), N_CHARGES + N_SIZES]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        layers = [torch.nn.Linear(*shape) for shape in pairwise(widths)]
+        batches = [
+            rows for _ in range(_EPOCHS) for rows in torch.randperm(len(inputs)).split(_BATCH)
+        ]
+    network = torch.nn.Sequential(
+        *[part for layer in layers for part in (layer, torch.nn.ReLU())][:-1]
+    )
+    adam, entropy = Adam(dict(network.named_parameters())), torch.nn.functional.cross_entropy
+    for step, rows in enumerate(batches):
+        logits = network(inputs[rows]).split([N_CHARGES, N_SIZES], dim=1)
+        (entropy(logits[0], charge[rows]) + entropy(logits[1], size[rows])).backward()
+        adam.step(_LEARNING_RATE * one_cycle(step / len(batches)))
+    return {
+        f"{name}.{index}": p.detach().numpy()
+        for index, layer in enumerate(layers)
+        for name, p in layer.named_parameters()
+    }
+
+
+def _temperature(logits: Array, shares: Array) -> float:
+    """The scale that makes probabilities right on molecules that training did not see."""
+    return minimize_scalar(
+        lambda heat: -(shares * log_softmax(logits / heat, axis=1)).sum(), bounds=(0.3, 5)
+    ).x
+
+
+def _accuracy(classifier: Classifier, test: _Simulated) -> Array:
+    """By noise: how often a pure population gets its class, and the ionised share's mean error."""
+    charge, size = classifier.probabilities(test.bands)
+    rows = []
+    for level in range(len(NOISE_BREAKS) + 1):
+        own = np.digitize(test.noise, NOISE_BREAKS) == level
+        hits = [
+            (found.argmax(1) == true.argmax(1))[own & (true.max(1) > 0.999)].mean()
+            for found, true in ((charge, test.charge), (size, test.size))
+        ]
+        rows.append([*hits, np.abs(charge - test.charge)[own, NEUTRAL].mean()])
+    return np.array(rows)

@@ -1,0 +1,43 @@
+"""Classes of size and charge, and random populations of molecules."""
+
+import numpy as np
+from scipy import sparse
+
+from schemas.limits import CHARGE_NAMES, CHARGES, SIZE_CLASS_BREAKS, SIZE_CLASS_NAMES
+from screen.spectra import Array
+
+N_CHARGES, N_SIZES = len(CHARGES), len(SIZE_CLASS_NAMES)
+N_CLASSES = N_CHARGES * N_SIZES
+NEUTRAL = CHARGES.index(0)
+CHARGE_CLASS_NAMES = tuple(CHARGE_NAMES[charge] for charge in CHARGES)
+CLASS_NAMES = tuple(
+    f"{size} {charge}" for charge in CHARGE_CLASS_NAMES for size in SIZE_CLASS_NAMES
+)
+
+
+def class_of(charges: Array, n_carbon: Array) -> Array:
+    """The index into CLASS_NAMES."""
+    return (charges - CHARGES[0]) * N_SIZES + np.digitize(n_carbon, SIZE_CLASS_BREAKS)
+
+
+def marginals(class_shares: Array) -> tuple[Array, Array]:
+    """From rows × classes to the shares of each charge, and of each size."""
+    table = class_shares.reshape(-1, N_CHARGES, N_SIZES)
+    return table.sum(axis=2), table.sum(axis=1)
+
+
+def draw_mixtures(
+    classes: Array, chances: Array, sizes: Array, random: np.random.Generator
+) -> sparse.csr_array:
+    """Mixtures × molecules: equal weights on `sizes[i]` molecules, from classes by `chances[i]`."""
+    order, counts = (
+        np.argsort(classes, kind="stable"),
+        np.bincount(classes, minlength=chances.shape[1]),
+    )
+    available = chances * (counts > 0)
+    drawn = random.multinomial(sizes, available / available.sum(axis=1, keepdims=True))
+    mixture, own = np.divmod(np.repeat(np.arange(drawn.size), drawn.ravel()), chances.shape[1])
+    molecule = order[(counts.cumsum() - counts)[own] + random.integers(counts[own])]
+    return sparse.csr_array(
+        ((1 / sizes[mixture]).astype(np.float32), (mixture, molecule)), (len(sizes), len(classes))
+    )

@@ -1,0 +1,1 @@
+"""Writing a selection of a database for other programs."""

@@ -1,0 +1,124 @@
+"""Line lists in the XML layout of PAHdb's theoretical database, for NASA's own tools."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+import polars as pl
+from rdkit import Chem
+
+from schemas.columns import ROW
+from schemas.convention import PAHDB_SCALE_BREAKS, PAHDB_SCALE_FACTORS
+from schemas.errors import InputError
+from schemas.limits import CHARGES
+from screen.export.structures import with_geometries
+from screen.progress import Report
+from screen.spectra import LineList
+from screen.structures.geometry import Geometry
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+_NAMESPACE = "http://www.astrochemistry.org/pahdb/theoretical"
+_OPENING = f"""<?xml version="1.0" encoding="UTF-8"?>
+<pahdatabase xmlns="{_NAMESPACE}" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" \
+xsi:schemaLocation="{_NAMESPACE} http://www.astrochemistry.org/pahdb/schemas/theoretical.xsd" \
+database="theoretical" version="0.00" date="{{today}}" full="false">
+ <comment>Written by pahscreen in PAHdb's layout. This is not NASA data. Line lists are predicted \
+unless a species' comment says otherwise. Geometries are from a force field.</comment>
+ <species>
+"""
+_KCAL_PER_MOL_PER_WAVENUMBER = 2.859144e-3
+
+
+def write_pahdb(
+    database: "Database", rows: pl.DataFrame, path: Path, model: str | Path | None, report: Report
+) -> None:
+    line_lists, predicted = _line_lists(database, rows, model)
+    with path.open("w", encoding="utf-8") as file:
+        file.write(_OPENING.format(today=date.today().isoformat()))
+        for (row, geometry), lines in zip(with_geometries(rows, report), line_lists, strict=True):
+            specie = _specie(row, geometry, lines, predicted)
+            indent(specie, " ", 2)
+            file.write(f"  {tostring(specie, 'unicode')}\n")
+        file.write(" </species>\n</pahdatabase>\n")
+
+
+def _line_lists(
+    database: "Database", rows: pl.DataFrame, model: str | Path | None
+) -> tuple[list[LineList], bool]:
+    """The stored line lists, or else the physics engine's, and whether they are predicted."""
+    stored = database.spectra_at(rows[ROW]).lines
+    if stored is not None and rows["absolute"].all():
+        return stored, rows["source"][0] != "dft"
+    from screen.database.rescoring import physics_of
+
+    _, prediction, _, problems = physics_of(rows, model)
+    for position, reason in problems.items():
+        raise InputError(
+            f"the physics engine has no line list for {len(problems):,} of the rows; leave them "
+            f"out with --where. For molecule {rows['molecule_id'][position]}, {reason}"
+        )
+    return prediction.lines or [], True
+
+
+def _specie(row: dict[str, Any], geometry: Geometry, lines: LineList, predicted: bool) -> Element:
+    charge = row["charge"]
+    specie = Element(
+        "specie", uid=str(row["molecule_id"] * len(CHARGES) + CHARGES.index(charge) + 1)
+    )
+    origin = (
+        "predicted by pahscreen's vibrational model, not computed by DFT"
+        if predicted
+        else "imported DFT"
+    )
+    comments = SubElement(specie, "comments")
+    for kind, text in (("name", row["name"]), ("generic", f"{origin}; {row['smiles']}")):
+        SubElement(comments, "comment", type=kind).text = text
+    masses = map(Chem.GetPeriodicTable().GetMostCommonIsotopeMass, geometry.atomic_numbers.tolist())
+    n_ch2 = len(
+        Chem.MolFromSmiles(row["smiles"]).GetSubstructMatches(Chem.MolFromSmarts("[CX4H2]"))
+    )
+    facts = {
+        "formula": row["formula"] + ("+" if charge > 0 else "-") * abs(charge),
+        "charge": charge,
+        "symmetry": f"{row['multiplicity']}-A",
+        "weight": f"{sum(masses):.8f}",
+        "total_e": "0.00000000",
+        "vib_e": f"{lines[0].sum() / 2 * _KCAL_PER_MOL_PER_WAVENUMBER:.8f}",
+        "method": "predicted" if predicted else row["level"] or "DFT",
+        **{name: row[name] for name in ("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet")},
+        "n_ch2": 2 * n_ch2,
+        "n_chx": 0,
+    }
+    _add_children(specie, facts)
+    atoms = SubElement(specie, "geometry")
+    for position, (number, place) in enumerate(
+        zip(geometry.atomic_numbers, geometry.coordinates, strict=True), 1
+    ):
+        coordinates = {axis: f"{value:.8f}" for axis, value in zip("xyz", place, strict=True)}
+        _add_children(
+            SubElement(atoms, "atom"), {"position": position, **coordinates, "type": number}
+        )
+    SubElement(specie, "transitions").extend(_modes(*lines))
+    return specie
+
+
+def _modes(wavenumbers: np.ndarray, intensities: np.ndarray) -> Iterator[Element]:
+    """As in PAHdb, frequencies are already scaled, and `scale` only records the factor."""
+    regions = np.digitize(wavenumbers / PAHDB_SCALE_FACTORS[1], PAHDB_SCALE_BREAKS)
+    for wavenumber, intensity, region in zip(wavenumbers, intensities, regions, strict=True):
+        mode = Element("mode")
+        SubElement(
+            mode, "frequency", scale=str(PAHDB_SCALE_FACTORS[region])
+        ).text = f"{wavenumber:.8f}"
+        _add_children(mode, {"intensity": f"{intensity:.8f}", "symmetry": "A"})
+        yield mode
+
+
+def _add_children(parent: Element, values: dict[str, Any]) -> None:
+    for tag, value in values.items():
+        SubElement(parent, tag).text = str(value)

@@ -1,0 +1,1 @@
+"""Observed spectra: reading them, and reducing them to their PAH bands."""

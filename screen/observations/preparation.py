@@ -1,0 +1,172 @@
+"""From an observation to its PAH bands: rest frame, extinction, gas lines, bins, continuum."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from screen.observations.reading import Observation
+from screen.observations.window import BIN_CENTRES, BIN_EDGES, Treatment, Window
+from screen.spectra import Array
+
+# Rest wavelengths, in µm, of the lines that are bright in star-forming regions and galaxies:
+# hydrogen recombination, H2 S(1) to S(7), and fine-structure lines.
+_GAS_LINES_UM = (
+    *(2.873, 3.039, 3.297, 5.908, 7.460, 7.503, 12.372),
+    *(17.035, 12.279, 9.665, 8.025, 6.910, 6.109, 5.511),
+    *(6.985, 7.652, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.713),
+)
+# As shares of the wavelength: half a line's width at most, and the running median's width,
+# which lies between that of a line and that of the narrowest PAH band.
+_LINE_HALF_WIDTH, _MEDIAN_WIDTH = 0.002, 0.012
+_SIGMA_PER_DEVIATION = 1.4826
+# A step this many times its neighbours', and wider than a bin or two, is a gap.
+_GAP_STEPS, _GAP_WAVENUMBERS, _LONGEST_STEP = 5.0, 30.0, 0.06
+_MIN_BINS = 6
+# A cube's pixel that lacks more of the wavelengths than this gets no answer.
+_MAX_MISSING = 0.05
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`bands`, `errors` and `continuum` are pixels × window bins. Pixels without data are NaN.
+
+    `raw` and `cleaned` are the flux before and after gas lines are removed, at `wavelength`.
+    """
+
+    window: Window
+    bands: Array
+    errors: Array
+    continuum: Array
+    wavelength: Array
+    raw: Array
+    cleaned: Array
+
+    def mean(self) -> "Prepared | None":
+        """The mean spectrum of the pixels that have data."""
+        usable = np.isfinite(self.bands).all(axis=1)
+        if not usable.any():
+            return None
+        names = ("bands", "continuum", "raw", "cleaned")
+        means = {name: getattr(self, name)[usable].mean(axis=0, keepdims=True) for name in names}
+        errors = np.sqrt((self.errors[usable] ** 2).sum(axis=0, keepdims=True)) / usable.sum()
+        return replace(self, errors=errors, **means)
+
+
+def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
+    """None if the observation covers none of the main PAH bands."""
+    rest = observation.wavelength / (1 + treatment.redshift)
+    n_pixels = np.isfinite(observation.flux).sum(axis=0)
+    inside = (rest > 2.5) & (rest < 22) & (n_pixels > n_pixels.max() / 2)
+    microns = rest[inside]
+    window = _covered_window(1e4 / microns[::-1]) if len(microns) > 2 else None
+    if window is None or len(window.bins) < _MIN_BINS or not window.band_masks():
+        return None
+    unscreened = np.exp(treatment.tau_silicate * silicate_profile(microns))
+    raw = _without_dropouts(microns, observation.flux[:, inside]) * unscreened
+    noise = _scatter(raw)
+    if observation.error is not None:
+        stated = observation.error[:, inside] * unscreened
+        noise = np.where(
+            stated > 0,
+            stated,
+            np.maximum(noise, np.median(np.nan_to_num(stated), 1, keepdims=True)),
+        )
+    cleaned = _without_gas_lines(microns, raw, noise) if treatment.remove_gas_lines else raw
+    weights = _bin_weights(1e4 / microns, window)
+    binned = cleaned @ weights
+    bands = window.without_continuum(binned, treatment)
+    errors = np.sqrt(noise**2 @ weights.power(2))
+    return Prepared(window, bands, errors, binned - bands, microns, raw, cleaned)
+
+
+def silicate_profile(microns: Array) -> Array:
+    """Optical depth relative to 9.7 µm: Drude profiles at 9.7 and 18 µm on a power law."""
+
+    def depth(at: Array | float) -> Array:
+        drudes = [
+            h * w**2 / ((at / c - c / at) ** 2 + w**2)
+            for c, w, h in ((9.7, 0.25, 1), (18, 0.3, 0.4))
+        ]
+        return 0.9 * np.sum(drudes, axis=0) + 0.1 * (9.7 / at) ** 1.7
+
+    return depth(microns) / depth(9.7)
+
+
+def _covered_window(wavenumbers: Array) -> Window:
+    """The bins that lie between samples with no gap. Gaps are left out, never filled."""
+    steps = np.diff(wavenumbers)
+    typical = ndimage.percentile_filter(steps, 70, size=15, mode="mirror")
+    is_gap = (steps > np.maximum(_GAP_STEPS * typical, _GAP_WAVENUMBERS)) | (
+        steps > _LONGEST_STEP * wavenumbers[1:]
+    )
+    covered = np.interp(BIN_EDGES, wavenumbers, np.append(0, np.cumsum(steps * ~is_gap)))
+    bins = np.intersect1d(
+        np.flatnonzero(np.diff(covered) > 0.9 * np.diff(BIN_EDGES)), Window.between(2.75, 20).bins
+    )
+    # Spectrographs sample their resolution about twice. Rounding lets similar files share a cache.
+    resolution = 2 * np.interp(BIN_CENTRES[bins], wavenumbers[1:], typical)
+    return Window(tuple(bins.tolist()), tuple((np.round(resolution / 10) * 10).tolist()))
+
+
+def _without_dropouts(microns: Array, flux: Array) -> Array:
+    """Bridge a cube's single bad values. A pixel with many stays NaN."""
+    flux, is_bad = flux.copy(), ~np.isfinite(flux)
+    for pixel in np.flatnonzero(is_bad.any(axis=1)):
+        good = ~is_bad[pixel]
+        flux[pixel] = (
+            np.interp(microns, microns[good], flux[pixel, good])
+            if good.mean() > 1 - _MAX_MISSING
+            else np.nan
+        )
+    return flux
+
+
+def _scatter(flux: Array) -> Array:
+    """Each pixel's noise, from second differences, which smooth bands hardly touch."""
+    deviation = np.median(np.abs(np.diff(flux, 2, axis=1)), axis=1, keepdims=True)
+    return np.broadcast_to(_SIGMA_PER_DEVIATION * deviation / np.sqrt(6), flux.shape)
+
+
+def _without_gas_lines(microns: Array, flux: Array, noise: Array) -> Array:
+    steps = np.gradient(np.log(microns))
+    cleaned = flux.copy()
+    # Where lines are resolved from bands, any narrow peak is a line.
+    size = int(_MEDIAN_WIDTH / np.median(steps)) | 1
+    if size >= 9:
+        for spectrum in cleaned:
+            smooth = ndimage.median_filter(spectrum, size, mode="nearest")
+            scatter = _SIGMA_PER_DEVIATION * ndimage.median_filter(
+                np.abs(spectrum - smooth), 5 * size, mode="mirror"
+            )
+            np.copyto(spectrum, smooth, where=spectrum > smooth + 4 * scatter)
+    for line in _GAS_LINES_UM:
+        half_width = max(_LINE_HALF_WIDTH, 1.6 * np.interp(line, microns, steps))
+        first, end = np.searchsorted(microns, line * np.exp([-half_width, half_width]))
+        if 0 < first < end < len(microns):
+            share = (microns[first:end] - microns[first - 1]) / (microns[end] - microns[first - 1])
+            bridge = cleaned[:, [first - 1]] * (1 - share) + cleaned[:, [end]] * share
+            excess = cleaned[:, first:end] - bridge
+            is_line = (excess > np.maximum(3 * noise[:, first:end], 0.1 * np.abs(bridge))).any(
+                axis=1
+            )
+            cleaned[is_line, first:end] = bridge[is_line]
+    return cleaned
+
+
+def _bin_weights(wavenumbers: Array, window: Window) -> sparse.csr_array:
+    """Samples × bins: the mean over each bin of the line through the samples, which descend."""
+    ascending, n_samples = wavenumbers[::-1], len(wavenumbers)
+    cuts = np.unique(np.append(ascending, BIN_EDGES.clip(ascending[0], ascending[-1])))
+    middles, lengths = (cuts[1:] + cuts[:-1]) / 2, np.diff(cuts)
+    left = (np.searchsorted(ascending, middles) - 1).clip(0, n_samples - 2)
+    share = (middles - ascending[left]) / (ascending[left + 1] - ascending[left])
+    samples, bins = (
+        n_samples - 1 - np.append(left, left + 1),
+        np.tile(np.searchsorted(BIN_EDGES, middles), 2),
+    )
+    values = np.append(lengths * (1 - share), lengths * share)
+    weights = sparse.csc_array((values, (samples, bins)), (n_samples, len(BIN_EDGES) + 1))[
+        :, np.add(window.bins, 1)
+    ]
+    return sparse.csr_array(weights / weights.sum(axis=0))

@@ -1,0 +1,1 @@
+"""The two papers' experiments, as figures and tables, on any data."""

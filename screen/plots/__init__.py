@@ -1,0 +1,1 @@
+"""Figures. Each function returns a Matplotlib Figure, and none touches pyplot's state."""

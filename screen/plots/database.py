@@ -1,0 +1,154 @@
+"""Figures of a selection from a database."""
+
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from schemas.columns import ROW
+from schemas.errors import InputError
+from screen.database.query import Selection, collect, named_expression, ratio
+from screen.plots.style import formula_label, literal
+
+if TYPE_CHECKING:
+    from screen.database.reader import Database
+
+# For each kind that draws rows one by one: how many by default, and at most.
+_PANELS = {"spectra": (4, 40), "structures": (20, 200), "charges": (1, 1)}
+KINDS = (*_PANELS, "sum", "density")
+
+
+def plot(
+    database: "Database",
+    kind: str = "spectra",
+    unit: str = "um",
+    limits: tuple[float, float] | None = None,
+    x: str = "n_carbon",
+    y: str = "11.2/3.3",
+    log_x: bool = False,
+    log_y: bool | None = None,
+    **options: Any,
+) -> Figure:
+    """Draw one of KINDS. Other options are the fields of `Selection` and of `Rendering`.
+
+    `x` and `y` are a density map's columns, SQL expressions or band ratios. A band ratio on
+    the vertical axis is logarithmic by default.
+    """
+    if kind not in KINDS:
+        raise InputError(f"the kind of plot must be one of {', '.join(KINDS)}, not {kind}")
+    selection = Selection(
+        **{f.name: options.pop(f.name) for f in fields(Selection) if f.name in options}
+    )
+    if kind == "density":
+        return _density(
+            database, selection, (x, y), (log_x, ratio(y) != y if log_y is None else log_y)
+        )
+    from screen.emission.curves import Rendering
+    from screen.plots import molecules, spectra
+
+    rendering, axis = Rendering(**options), spectra.Axis(unit, limits)
+    if kind == "sum":
+        return _sum(database, selection, rendering, axis)
+    rows = _first_rows(database, selection, kind)
+    if kind == "structures":
+        return molecules.structure_grid(
+            rows["smiles"].to_list(), _titles(rows.with_columns(charge=0))
+        )
+    if kind == "charges":
+        states = Selection(ids=rows["molecule_id"], sort="charge").spectrum_rows(database)
+        return spectra.charges_together(database.spectra_at(states), rendering, axis)
+    return spectra.spectra_with_molecules(
+        database.spectra_at(rows[ROW]), _titles(rows), rendering, axis
+    )
+
+
+def _required(rows: pl.Series) -> pl.Series:
+    if rows.is_empty():
+        raise InputError("no row matches, so there is nothing to plot")
+    return rows
+
+
+def _first_rows(database: "Database", selection: Selection, kind: str) -> pl.DataFrame:
+    """For structures, the limit counts molecules, each of which has up to four rows."""
+    default, most = _PANELS[kind]
+    count = selection.limit or default
+    if count > most:
+        raise InputError(f"a plot of {kind} shows at most {most}")
+    per_molecule = kind == "structures"
+    rows = database.rows(
+        _required(
+            replace(selection, limit=count * (4 if per_molecule else 1)).spectrum_rows(database)
+        )
+    )
+    return (
+        rows.unique("molecule_id", keep="first", maintain_order=True) if per_molecule else rows
+    ).head(count)
+
+
+def _titles(rows: pl.DataFrame) -> list[str]:
+    names = [row.get("user_name") or f"#{row['molecule_id']}" for row in rows.iter_rows(named=True)]
+    labels = map(formula_label, rows["formula"], rows["charge"])
+    return [
+        f"{label}  {literal(str(name)[:30])}" for label, name in zip(labels, names, strict=True)
+    ]
+
+
+def _columns(database: "Database", selection: Selection, columns: list[pl.Expr]) -> pl.DataFrame:
+    """Some columns of a selection of any size, in the table's order."""
+    table = selection.matching(database)
+    if selection.limit is not None or selection.smarts is not None:
+        table = table.filter(pl.col(ROW).is_in(selection.spectrum_rows(database).implode()))
+    found = collect(table.select(columns))
+    _required(found.to_series())
+    return found
+
+
+def _density(
+    database: "Database",
+    selection: Selection,
+    names: tuple[str, str],
+    logarithmic: tuple[bool, bool],
+) -> Figure:
+    from screen.plots.density import density_map
+
+    columns = [
+        named_expression(n, database.schema).cast(pl.Float64).alias(a)
+        for n, a in zip(names, "xy", strict=True)
+    ]
+    x, y = (column.to_numpy() for column in _columns(database, selection, columns))
+    x_label, y_label = (f"{name} µm emission" if ratio(name) != name else name for name in names)
+    return density_map(x, y, (x_label, y_label), logarithmic)
+
+
+def _sum(database: "Database", selection: Selection, rendering: Any, axis: Any) -> Figure:
+    from screen.database.scanning import scan
+    from screen.database.spectra_store import intensity_of
+    from screen.plots.spectra import coadded
+
+    rows = _columns(
+        database, selection, [pl.col(ROW, "charge", "n_carbon", "n_hydrogen", "absolute")]
+    )
+    absolute, charges = rows["absolute"].all(), rows["charge"].unique().sort().to_numpy()
+    if not absolute and (rendering.emission or rows["absolute"].any()):
+        raise InputError(
+            'some rows lack absolute intensities, and cannot be added: use --where "absolute"'
+        )
+
+    def add_up(part: pl.DataFrame, shares: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        strengths = rendering.in_bins(
+            intensity_of(shares, totals), *part["n_carbon", "n_hydrogen"].to_numpy().T
+        )
+        return (part["charge"].to_numpy() == charges[:, None]).astype(np.float32) @ strengths
+
+    curves = rendering.spread(
+        np.sum(list(scan(database, rows, add_up)), axis=0, dtype=float), axis.wavenumbers
+    )
+    counts = dict(rows["charge"].value_counts().rows())
+    return coadded(
+        {q: (counts[q], curve) for q, curve in zip(charges.tolist(), curves, strict=True)},
+        rendering,
+        axis,
+        absolute,
+    )

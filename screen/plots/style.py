@@ -1,0 +1,73 @@
+"""The look that all figures share, and saving them."""
+
+import re
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from schemas.errors import InputError
+from screen.files.saving import replacing
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+CHARGE_COLOURS = {-1: PALETTE[0], 0: "#222222", 1: PALETTE[1], 2: PALETTE[2]}
+WAVELENGTH, WAVENUMBER, EMD = "Wavelength (µm)", "Wavenumber (cm$^{-1}$)", "EMD (cm$^{-1}$)"
+_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg")
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.top": True,
+    "ytick.right": True,
+    "mathtext.default": "regular",
+    "figure.constrained_layout.use": True,
+}
+_Arguments = ParamSpec("_Arguments")
+
+
+def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
+    @wraps(draw)
+    def in_style(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Figure:
+        with matplotlib.rc_context(_STYLE):
+            return draw(*arguments, **options)
+
+    return in_style
+
+
+def panels(
+    n_rows: int, n_columns: int, width: float, height: float, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure of this size in inches, and its axes as a 2-D array."""
+    figure = Figure(figsize=(width, height))
+    return figure, figure.subplots(n_rows, n_columns, squeeze=False, **options)
+
+
+def literal(text: object) -> str:
+    """A user's text, which Matplotlib must not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def formula_label(formula: str, charge: int = 0) -> str:
+    sign = {-1: "$^{-}$", 1: "$^{+}$", 2: "$^{2+}$"}.get(charge, "")
+    return (re.sub(r"(\d+)", r"$_{\1}$", formula) + sign).replace("$$", "")
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: name a {', '.join(_SUFFIXES)} file")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """A figure can be drawn again, so an older one is replaced."""
+    check_figure_path(path)
+    with replacing(path) as partial, matplotlib.rc_context(_STYLE):
+        figure.savefig(partial, dpi=200)

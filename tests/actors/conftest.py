@@ -1,0 +1,108 @@
+"""Real processes, all on loopback. Tests end only what they started, by its id."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import time
+import uuid
+
+import psutil
+import pytest
+
+from tests.helpers import PAHSCREEN, file_digests, run_command
+
+# About 14 shards: long enough to disturb, and short enough to repeat.
+JOB = ("run", "--max-hexagons", 11, "--limit", 110_000)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Launcher:
+    """Marks everything that it starts, so that orphans can still be told from other processes."""
+
+    def __init__(self):
+        self.environment = dict(os.environ)
+        self._marks = {}
+
+    def start(self, *command, **options):
+        mark = uuid.uuid4().hex
+        environment = self.environment | {"STARTED_BY_TEST": mark}
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(
+            list(map(str, command)), env=environment, text=True, **quiet | options
+        )
+        self._marks[process] = mark
+        return process
+
+    def pahscreen(self, *arguments):
+        return self.start(PAHSCREEN, *arguments, stderr=subprocess.PIPE, start_new_session=True)
+
+    def family(self, process):
+        """The living processes that came from this one. Actors hide their environment."""
+        found = set()
+        for other in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if other.environ().get("STARTED_BY_TEST") == self._marks[process]:
+                    found |= {other, *other.children(recursive=True)}
+        return living(found)
+
+    def kill(self, process):
+        for member in self.family(process):
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+        process.communicate()
+
+    def close(self):
+        for process in self._marks:
+            if process.poll() is None or self.family(process):
+                self.kill(process)
+
+
+def living(processes):
+    alive = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            alive += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+    return alive
+
+
+@pytest.fixture
+def launcher():
+    with contextlib.closing(Launcher()) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tmp_path_factory):
+    out = tmp_path_factory.mktemp("undisturbed") / "db"
+    done = run_command(*JOB, "--out", out, "--workers", 1)
+    assert done.returncode == 0, done.stderr
+    return file_digests(out)
+
+
+def has_shards(out, count=2):
+    return len(list((out / "table").glob("*.parquet"))) >= count
+
+
+def finishes(process):
+    _, notes = process.communicate(timeout=300)
+    assert process.returncode == 0, notes
+    return True

@@ -1,0 +1,173 @@
+import json
+import shutil
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+import xarray
+
+import screen
+from schemas.errors import InputError
+from schemas.grid import BANDS
+from screen.database.reader import UnfinishedDatabaseWarning
+from screen.pipeline import shard
+from tests import helpers as h
+from tests.helpers import ROOT, emd, file_digests, screen_in_process
+
+
+@pytest.fixture
+def copy(benzenoids, tmp_path):
+    return shutil.copytree(benzenoids.folder.root, tmp_path / "copy.pahdb")
+
+
+def rerun(folder, **changes):
+    return screen_in_process(folder, 250, **{"max_hexagons": 7} | changes)
+
+
+@pytest.mark.parametrize("charge", [-1, 0, 1, 2])
+def test_stored_spectra_are_the_predictions_within_a_tenth_of_a_wavenumber(benzenoids, charge):
+    ids = np.random.default_rng(0).permutation(446)
+    stored = benzenoids.spectra(ids, charge)
+    predicted = screen.predict(stored.smiles, charge)
+    for band in BANDS:
+        assert emd(stored.intensity, predicted.intensity, band).mean() < 0.1
+        np.testing.assert_allclose(
+            stored.intensity[:, band].sum(1), predicted.intensity[:, band].sum(1), rtol=1e-3
+        )
+    assert (
+        stored.structure_key.tolist()
+        == benzenoids.query("charge = 0")["structure_key"][ids].to_list()
+    )
+
+
+def test_plain_tools_read_the_folder(benzenoids):
+    root = benzenoids.folder.root
+    assert duckdb.sql(
+        f"select count(distinct structure_key), count(*) from '{root}/table/*.parquet'"
+    ).fetchone() == (446, 1784)
+    assert pl.read_parquet(f"{root}/table").equals(benzenoids.table.collect())
+    group = xarray.open_zarr(f"{root}/spectra.zarr", consolidated=False, chunks=None)
+    intensity = group.shares / group.share_scale * group.totals.isel(band=group.band_of_bin)
+    np.testing.assert_allclose(intensity[-3], benzenoids.spectra([445], 0).intensity[0], rtol=1e-5)
+
+
+def test_shard_size_does_not_change_the_contents(benzenoids, tmp_path):
+    other = screen_in_process(tmp_path / "a", max_hexagons=7)
+    exact = ["molecule_id", "charge", "smiles", "perron_root", "spectrum_row"]
+    assert other.table.select(exact).collect().equals(benzenoids.table.select(exact).collect())
+    assert (
+        emd(
+            other.spectra(range(446), 1).intensity, benzenoids.spectra(range(446), 1).intensity
+        ).max()
+        < 0.05
+    )
+
+
+def test_format_version_1_stays_readable():
+    database = screen.open(ROOT / "tests/data/format-1.pahdb")
+    assert not database.verify()
+    assert database.query(smiles=h.NAPHTHALENE)["user_name", "charge"].rows() == [
+        ("naphthalene", 0),
+        ("naphthalene", 1),
+    ]
+    assert database.rejected.collect()["status"].to_list() == ["duplicate", "rejected"]
+    spectra = database.spectra([0], 0)
+    assert len(spectra.lines[0][0]) == 48
+    np.testing.assert_allclose(spectra.intensity.sum(), spectra.lines[0][1].sum(), rtol=1e-3)
+
+
+def test_a_newer_format_is_refused(copy):
+    manifest = json.loads((copy / "manifest.json").read_text()) | {
+        "format_version": 2,
+        "novelty": 1,
+    }
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+        screen.open(copy)
+
+
+def test_an_existing_folder_is_never_overwritten(copy, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/notes.txt").write_text("keep")
+    before = file_digests(tmp_path)
+    for out in (tmp_path / "mine", tmp_path / "mine/notes.txt"):
+        with pytest.raises(InputError, match="never overwritten"):
+            rerun(out)
+    with pytest.raises(InputError, match="max_hexagons is 7 there and 6 here"):
+        rerun(copy, max_hexagons=6)
+    with pytest.raises(InputError, match=r"model is \w+ there and \w+ here"):
+        rerun(copy, model="held-out")
+    assert file_digests(tmp_path) == before
+
+
+def test_verify_finds_damage_and_a_rerun_repairs_only_that(copy, monkeypatch):
+    before = file_digests(copy)
+    (copy / "spectra.zarr/shares/c/1/0").unlink()
+    (copy / "table/part-000003.parquet").write_bytes(b"PAR1")
+    altered = copy / "spectra.zarr/totals/c/5/0"
+    altered.write_bytes(altered.read_bytes()[:-1] + b"x")
+    (copy / "spectra.zarr/edges/c/0").unlink()
+    database = screen.open(copy)
+    assert sorted(database.verify().values()) == ["missing"] * 2 + ["truncated or altered"] * 2
+    for row in (260, 1260):
+        with pytest.raises(InputError, match="run `verify`"):
+            database.store.intensity(np.array([row]))
+    redone, write = [], shard.write_shard
+    monkeypatch.setattr(shard, "write_shard", lambda *a: redone.append(a[1]) or write(*a))
+    rerun(copy)
+    assert (redone, file_digests(copy)) == ([1, 3, 5], before)
+
+
+def test_an_interrupted_job_says_so_and_resumes(benzenoids, tmp_path, monkeypatch):
+    write = shard.write_shard
+
+    def fail_at_third(folder, index, *rest):
+        if index == 2:
+            raise KeyboardInterrupt
+        return write(folder, index, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shard, "write_shard", fail_at_third)
+        with pytest.raises(KeyboardInterrupt):
+            rerun(tmp_path / "a")
+    with pytest.warns(UnfinishedDatabaseWarning, match="2 of 8 shards"):
+        assert len(screen.open(tmp_path / "a").table.collect()) == 500
+    rerun(tmp_path / "a")
+    assert file_digests(tmp_path / "a") == file_digests(benzenoids.folder.root)
+
+
+def test_selecting_in_a_job_equals_selecting_afterwards(benzenoids, tmp_path):
+    for name, within in (("a", None), ("b", "n_rings")):
+        in_job = screen_in_process(tmp_path / name, max_hexagons=7, select=9, select_within=within)
+        rows = benzenoids.select(9, within, out=tmp_path / f"{name}-copy")
+        assert in_job.table.collect()["molecule_id", "charge"].equals(rows["molecule_id", "charge"])
+        ids, stored = rows["molecule_id"].unique(), screen.open(tmp_path / f"{name}-copy")
+        assert (stored.spectra(ids, 2).intensity == benzenoids.spectra(ids, 2).intensity).all()
+    assert rows["molecule_id"].n_unique() == 1 + 1 + 3 + 7 + 9 + 9 + 9
+    with pytest.raises(InputError, match="500 molecules of only 446"):
+        benzenoids.select(500)
+
+
+def test_filters_limit_and_charges(tmp_path):
+    database = screen_in_process(
+        tmp_path / "a [1]", max_hexagons=9, limit=50, charges="1,-1", planar=True, carbons="20:30"
+    )
+    table = database.table.collect()
+    assert table["molecule_id", "charge"].rows() == [(n, q) for n in range(50) for q in (-1, 1)]
+    assert table.select((pl.col("n_coves") + pl.col("n_fjords")).sum()).item() == 0
+    with pytest.raises(InputError, match="no molecule 3 in charge 0"):
+        database.spectra([3], 0)
+    with pytest.raises(InputError, match="no molecule passes"):
+        screen_in_process(tmp_path / "b", max_hexagons=3, carbons="100:200")
+
+
+def test_a_physics_database_keeps_line_lists(tmp_path):
+    database = screen_in_process(
+        tmp_path / "a", 5, max_hexagons=3, engine="physics", charges=[0, 1]
+    )
+    stored = database.spectra([4, 1], 1)
+    predicted = screen.predict(stored.smiles, 1, "physics")
+    for ours, theirs in zip(stored.lines, predicted.lines, strict=True):
+        np.testing.assert_allclose(ours[0], theirs[0], atol=0.1)
+    assert database.table.collect()["source"].unique().to_list() == ["physics"]

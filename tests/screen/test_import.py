@@ -1,0 +1,164 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from schemas.errors import InputError
+from screen.dft import OWN_RESULTS
+from screen.references.importing import import_references
+from screen.references.scoring import score
+from screen.references.table import References
+from screen.structures.geometry import embed
+from tests import helpers as h
+from tests.helpers import molecules_of, screen_in_process
+
+
+def specie(uid, smiles, charge=0, symmetry="1-A", lines=((800, 10), (3050, 5))):
+    geometry = embed(smiles)
+    atoms = "".join(
+        f"<atom><x>{x}</x><y>{y}</y><z>{z}</z><type>{number}</type></atom>"
+        for number, (x, y, z) in zip(geometry.atomic_numbers, geometry.coordinates, strict=True)
+    )
+    modes = "".join(
+        f'<mode><frequency scale="0.9">{w}</frequency><intensity>{i}</intensity></mode>'
+        for w, i in lines
+    )
+    return (
+        f'<specie uid="{uid}"><comments><comment>#becke3lyp/6-31G(d) freq</comment></comments>'
+        f"<charge>{charge}</charge><symmetry>{symmetry}</symmetry><method>UB3LYP</method>"
+        f"<geometry>{atoms}</geometry><transitions>{modes}</transitions></specie>"
+    )
+
+
+def pahdb(*species, flavour="theoretical"):
+    return f'<pahdatabase xmlns="urn:x" database="{flavour}"><species>{"".join(species)}</species></pahdatabase>'
+
+
+def test_what_is_dropped_and_why(tmp_path):
+    triangulene = molecules_of(h.TRIANGULENE).smiles[0].decode()
+    cases = [
+        (specie(0, h.PYRENE), None),
+        (specie(1, h.PYRENE), "duplicate"),
+        (specie(2, h.PYRENE, 1, "2-B"), None),
+        (specie(3, h.PYRENE, 3, "2-B"), "charge outside -1 to 2"),
+        (specie(4, h.NAPHTHALENE, lines=((-40, 1), (800, 2))), "imaginary mode"),
+        (specie(5, triangulene), "computed as a singlet, but has no Kekulé structure"),
+        (specie(6, triangulene, 0, "???"), None),
+        (specie(7, "[c]1cccc2ccccc12", 0, "2-A"), "dehydrogenated"),
+        (specie(8, "C1CCc2cc3ccccc3cc2C1"), "hyper-hydrogenated"),
+        (
+            specie(9, "[SiH3]c1cccc2ccccc12"),
+            "contains Si, and only C, N, O and their hydrogens are modelled",
+        ),
+        (
+            specie(10, h.ANTHRACENE, lines=(("x", 1),)),
+            "a charge, coordinate or line is not a number",
+        ),
+    ]
+    (tmp_path / "a.xml").write_text(pahdb(*(text for text, _ in cases)))
+    imported = import_references([tmp_path / "a.xml"])
+    assert imported.dropped["source_id", "reason"].rows() == [
+        (str(uid), why) for uid, (_, why) in enumerate(cases) if why
+    ]
+    row = imported.table.row(0, named=True)
+    assert (row["wavenumbers"], row["level"], sum(row["low"]), sum(row["high"])) == (
+        [800, 3050],
+        "b3lyp/6-31g*",
+        10,
+        5,
+    )
+    assert imported.table["fold"][0] == imported.table["fold"][1]
+    assert len(import_references([tmp_path / "a.xml"], exclusions=False).table) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "a.xml",
+            pahdb(specie(0, h.PYRENE), specie(1, h.PYRENE))[:-200],
+            "truncated.*after 1 species",
+        ),
+        ("a.xml", pahdb(flavour="clusters/theoretical"), "clusters/theoretical. flavour"),
+        ("a.xml", "<html/>", "not a PAHdb file"),
+        ("a.xml", "", "truncated, or is not XML"),
+        ("a.xml", pahdb(), "no usable spectrum"),
+        ("a.log", "hello\n", "not PAHdb XML, a Parquet table, or a Gaussian or ORCA output"),
+        ("a.parquet", "hello", "not a Parquet table"),
+    ],
+    ids=range(7),
+)
+def test_wrong_files_get_their_cause(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        import_references([tmp_path / name])
+
+
+def test_nasas_excerpts(data):
+    files = [data / f"pahdb/pahdb-{kind}_cutdown.xml" for kind in ("theoretical", "experimental")]
+    table = import_references(files, bin_width="knuth").table
+    assert table["source_id", "kind"].rows()[-2:] == [("223", "dft"), ("273", "laboratory")]
+    assert (
+        table["structure_key"][[0, 5]].to_list()
+        == molecules_of(h.CORONENE, h.PHENANTHRENE).structure_key.astype(str).tolist()
+    )
+    assert table["level"][0] == "b3lyp/4-31g"
+    assert table["low"][0].sum() + table["high"][0].sum() == pytest.approx(
+        table["intensities"][0].sum()
+    )
+    # NASA's own counts of solo to quartet hydrogens.
+    molecules = molecules_of(*table["smiles"][:5])
+    counts = np.column_stack(
+        [molecules[f"n_{name}"] for name in ("solo", "duo", "trio", "quartet")]
+    )
+    assert counts.tolist() == [
+        [0, 12, 0, 0],
+        [4, 8, 0, 0],
+        [0, 14, 0, 0],
+        [1, 4, 3, 8],
+        [1, 10, 0, 0],
+    ]
+
+
+def test_a_gaussian_output_with_one_or_three_factors(data, tmp_path):
+    log = data / "gaussian/9_hexagons5196.log"
+    one, three = (import_references([log], scale).table for scale in ([0.9], [0.9, 0.95, 1.0]))
+    assert one["n_carbon", "n_hydrogen", "level"].row(0) == (36, 16, "b3lyp/6-31g")
+    assert one["wavenumbers"][0][0] == pytest.approx(0.9 * 27.9343)
+    assert (three["wavenumbers"][0] / one["wavenumbers"][0] * 0.9).round(3).unique().to_list() == [
+        0.9,
+        0.95,
+        1.0,
+    ]
+    (tmp_path / "cut.log").write_bytes(log.read_bytes()[:400_000])
+    with pytest.raises(InputError, match="truncated"):
+        import_references([tmp_path / "cut.log"])
+
+
+def test_our_dft_results_import_and_become_a_database(tmp_path):
+    table = import_references([OWN_RESULTS]).table
+    table.write_parquet(tmp_path / "t.parquet")
+    database = screen_in_process(tmp_path / "db", dft=tmp_path / "t.parquet")
+    full = table.filter(pl.col("wavenumbers").is_not_null())
+    rows = database.query()
+    assert rows["structure_key", "charge"].equals(full["structure_key", "charge"])
+    assert (rows["source"].unique().item(), database.manifest.model_hash) == ("dft", None)
+    spectra = database.spectra_at(rows["spectrum_row"])
+    np.testing.assert_allclose(
+        spectra.intensity.sum(axis=1), full["intensities"].list.sum(), rtol=1e-3
+    )
+    np.testing.assert_allclose(spectra.lines[1][0], full["wavenumbers"][1], rtol=1e-6)
+
+
+def test_scoring_gives_the_published_median_baseline(data):
+    references = References.read([data / "dft_spectra.parquet"])
+    test = references.in_folds([0, 1])
+    errors = score(
+        test,
+        references.in_folds([2, 3, 4]).median_shares()[test.charges + 1],
+        np.zeros(len(test), bool),
+    )
+    is_family = test.frame["source"].str.starts_with("pahdb")
+    for rows, expected in ((is_family, (60.6, 9.5)), (test.charges != 0, (51.8, 18.9))):
+        assert errors.filter(rows)["emd_low", "emd_high"].mean().row(0) == pytest.approx(
+            expected, abs=0.1
+        )
