@@ -45,7 +45,9 @@ _RemoteHost: Any = ray.remote(max_restarts=-1, max_task_retries=_RETRIES)(Host)
 def start_host(
     build: Callable[[], Any], environment: dict[str, str], threads: int = 1, **options: Any
 ) -> Any:
-    """Actors reserve no CPU, so that those of a lost node can restart on the nodes that are left."""
+    """Actors reserve no CPU, so that those of a lost node can restart on the nodes that are
+    left.
+    """
     variables = environment | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     return _RemoteHost.options(num_cpus=0, **options).remote(
         variables, ray.cloudpickle.dumps(build)

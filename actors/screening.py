@@ -34,7 +34,7 @@ class ScreeningWorker:
     @cached_property
     def _predictor(self) -> Any:
         job = self._context.job
-        if self._context.domain is None:
+        if self._context.level is None:
             return None
         from screen.models.engines import load_engine, predict_all
 

@@ -179,7 +179,9 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
 
 
 def cube_correlation(path: Path) -> tuple[float, int]:
-    """The rank correlation of the ionised share with the measured 6.2/11.2 µm ratio, and the pixels."""
+    """The rank correlation of the ionised share with the measured 6.2/11.2 µm ratio, and
+    the pixels.
+    """
     diagnosis = screen.diagnose(path)
     assert diagnosis.source.pixels is not None
     bands, masks = diagnosis.source.pixels.bands, diagnosis.source.pixels.window.band_masks()

@@ -92,7 +92,7 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     }
     values["observed"] = _simulated_observation(small, folder / "observed.txt")
     rows = [
-        row for case in _ALONE for row in _timed(*case, "small", values | {"db": small}, workspace)
+        row for case in _ALONE for row in _timed(case, "small", values | {"db": small}, workspace)
     ]
     for name in (
         "small",
@@ -100,7 +100,7 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
         *(["ten million"] if (folder / "ten-million.pahdb").exists() else []),
     ):
         for case in _ON_A_DATABASE:
-            rows += _timed(*case, name, values | {"db": workspace.database(name)}, workspace)
+            rows += _timed(case, name, values | {"db": workspace.database(name)}, workspace)
     database = screen.open(workspace.database("million"))
     sizes = database.query(columns="n_carbon, n_hydrogen", limit=workspace.million).to_numpy().T
     intensity = database.store.intensity(slice(0, workspace.million))
@@ -110,13 +110,12 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 
 def _timed(
-    task: str,
-    arguments: str,
-    code: str | None,
+    case: tuple[str, str, str | None],
     size: str,
     values: dict[str, object],
     workspace: Workspace,
 ) -> Iterator[dict[str, object]]:
+    task, arguments, code = case
     row: dict[str, object] = {"task": task, "input": size}
     out = Path(str(values["out"]))
     opening = "import screen\n" + (

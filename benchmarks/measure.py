@@ -18,7 +18,9 @@ _SECONDS_BETWEEN_SAMPLES = 0.5
 
 
 class Measured(NamedTuple):
-    """`total_mb` adds the proportional set sizes of all processes; `own_mb` is the first one's peak."""
+    """`total_mb` adds the proportional set sizes of all processes; `own_mb` is the first
+    one's peak.
+    """
 
     seconds: float
     total_mb: float

@@ -2,10 +2,12 @@
 
 import os
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.stats import linregress
 
 import screen
 from benchmarks import measure
@@ -45,9 +47,9 @@ def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
             ]
             by_stage = (pl.DataFrame(parts).sum() / len(smiles)).row(0, named=True)
             dense = (
-                measure.best_of(lambda b=baseline, s=smiles: b.dense(s[:_PAPER_BATCH_MOLECULES]), 5)
+                measure.best_of(partial(baseline.dense, smiles[:_PAPER_BATCH_MOLECULES]), 5)
                 / _PAPER_BATCH_MOLECULES
-            )  # type: ignore[misc]
+            )
             ours = _our_stages(smiles) if name != "file" else {}
         cpu_per_molecule = measured.seconds * (os.cpu_count() or 1) / workspace.million
         rows.append(
@@ -129,7 +131,9 @@ def scaling(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 
 def _steady_rate(workspace: Workspace, n_workers: int) -> dict[str, float]:
-    """Spectra a second, leaving out the first and last shards, which include starting and waiting."""
+    """Spectra a second, leaving out the first and last shards, which include starting and
+    waiting.
+    """
     from jobs.screening import run
     from schemas.job import load_job
 
@@ -146,8 +150,8 @@ def _steady_rate(workspace: Workspace, n_workers: int) -> dict[str, float]:
         ),
         mark,
     )
-    steady = marks[4:-2] if len(marks) > 8 else marks
+    steady = np.array(marks[4:-2] if len(marks) > 8 else marks)
     return {
         "workers": n_workers,
-        "spectra_per_second": np.polyfit(*zip(*steady, strict=True), 1)[0],
+        "spectra_per_second": linregress(steady[:, 0], steady[:, 1]).slope,
     }

@@ -108,7 +108,10 @@ def _figure(points: pl.DataFrame, exponents: pl.DataFrame) -> Figure:
         exponents.iter_rows(named=True), (PALETTE[1], *PALETTE[2:5], PALETTE[0]), strict=True
     ):
         own = points.filter(curve=law["curve"]).sort("n_carbon")
-        label = f"{law['curve']}\nN$^{{{law['exponent']:.2f}}}$ (95%: {law['from']:.2f} to {law['to']:.2f})"
+        label = (
+            f"{law['curve']}\nN$^{{{law['exponent']:.2f}}}$ (95%: "
+            f"{law['from']:.2f} to {law['to']:.2f})"
+        )
         axes.plot(own["n_carbon"], own["seconds"], "o-", ms=3.5, color=colour, label=label)
         if law["curve"] == _DFT:
             beyond = np.array([own["n_carbon"][-1], _CARBONS[-1]])

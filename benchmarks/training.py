@@ -45,7 +45,10 @@ def training(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 
 def _large_xml(workspace: Workspace) -> Path:
-    """A few exported species, over and over. Each copy is read, and its skeleton derived, in full."""
+    """A few exported species, over and over.
+
+    Each copy is read, and its skeleton derived, in full.
+    """
     seed, path = workspace.folder / "seed.xml", workspace.folder / "large.xml"
     screen.open(workspace.database("small")).export(
         seed, "charge = 1 and n_carbon > 60", limit=_XML_SPECIES

@@ -161,7 +161,10 @@ def _line_rows(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _for_file(frame: pl.DataFrame, out: Path, lines: bool) -> pl.DataFrame:
-    """Parquet keeps a spectrum in one cell. CSV has a column for each bin, or a row for each line."""
+    """Parquet keeps a spectrum in one cell.
+
+    CSV has a column for each bin, or a row for each line.
+    """
     if out.suffix.lower() != ".csv":
         return frame
     if lines:

@@ -18,8 +18,8 @@ def kernel(function: _Function) -> _Function:
 
 def step(function: _Function) -> _Function:
     """A part of a kernel. Without a Python entry point of its own it compiles much sooner."""
-    compiler = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    return cast(_Function, compiler(function))
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
 
 
 @step

@@ -63,7 +63,7 @@ class Outputs:
         self._plot = None if no_plot else plot or Path(f"{stem}.png")
         self._maps = maps or Path(f"{stem}.fits")
 
-    def write(self, result: Any) -> dict[str, str | None]:
+    def write(self, result: Any) -> dict[str, Any]:
         if result.maps:
             from screen.observations.maps import write_maps
 

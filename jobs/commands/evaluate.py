@@ -35,7 +35,8 @@ def command(
     if evaluation.n_trained_on:
         fate = "are scored too, so this is not a test" if include_trained else "are left out"
         note(
-            f"warning: the model was trained on the skeletons of {evaluation.n_trained_on:,} rows, which {fate}"
+            "warning: the model was trained on the skeletons of "
+            f"{evaluation.n_trained_on:,} rows, which {fate}"
         )
     print_json(as_fields(evaluation)) if as_json else print_evaluation(evaluation)
 

@@ -51,7 +51,8 @@ def command(
     print_fields(fields | context_fields(result), as_json=False)
     if fit.values:
         print(
-            f"\nThe largest of {len(fit.components)} components. Other molecules fit almost as well."
+            f"\nThe largest of {len(fit.components)} components. "
+            "Other molecules fit almost as well."
         )
         print_table(
             fit.components["share", "molecule_id", "formula", "charge"].head(_SHOWN_COMPONENTS)

@@ -42,6 +42,7 @@ def command(
             results = reproduce_diagnostics(sources[0], out, report=report, **for_diagnostics)
         else:
             raise InputError(
-                "give prediction with tables, or diagnostics with one database, and that paper's options"
+                "give prediction with tables, or diagnostics with one "
+                "database, and that paper's options"
             )
     print_results(results, as_json)

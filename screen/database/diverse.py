@@ -33,7 +33,7 @@ def diverse_rows(table: pl.LazyFrame, count: int, within: SizeMeasure | None) ->
 
 def copy_rows(source: "Database", rows: pl.DataFrame, out: str | Path, how: dict[str, Any]) -> None:
     """Write whole rows of `source`, spectra and line lists too, as a database of their own."""
-    emptied = {"complete": False, "summary": None, "files": {}, "shards": {}}
+    emptied: dict[str, Any] = {"complete": False, "summary": None, "files": {}, "shards": {}}
     manifest = source.manifest.model_copy(
         update=emptied | {"job": how | {"from": source.manifest.job}}
     )

@@ -148,7 +148,7 @@ class Database:
             **{
                 name: own.astype("T") if own.dtype == object else own
                 for name, own in columns.items()
-            },  # type: ignore[arg-type]
+            },
         )
 
     def select(
@@ -158,7 +158,10 @@ class Database:
         where: str | None = None,
         out: str | Path | None = None,
     ) -> pl.DataFrame:
-        """The rows of the molecules whose Perron roots are furthest apart. `out` stores them too."""
+        """The rows of the molecules whose Perron roots are furthest apart.
+
+        `out` stores them too.
+        """
         from screen.database.diverse import copy_rows, diverse_rows
 
         rows = self.rows(diverse_rows(Selection(where).matching(self), count, within))

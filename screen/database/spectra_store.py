@@ -33,6 +33,7 @@ def encode_group(n_rows: int, rows_per_shard: int) -> dict[str, memoryview]:
     files: dict[str, Any] = {}
     group = zarr.create_group(MemoryStore(files), attributes={"share_scale": SHARE_SCALE})
     _create_arrays(files, n_rows, rows_per_shard)
+    attributes: Any
     for name, values, dimension, attributes in (
         ("edges", EDGES, "edge", {"units": "cm-1"}),
         ("wavenumber", CENTRES, "bin", {"units": "cm-1"}),

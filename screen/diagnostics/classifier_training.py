@@ -26,6 +26,7 @@ from screen.diagnostics.populations import (
     NEUTRAL,
     class_of,
     draw_mixtures,
+    log_uniform,
     marginals,
 )
 from screen.models.folder import Model
@@ -78,7 +79,9 @@ def train_classifier(window: Window, treatment: Treatment, model: Model) -> Clas
 
 
 def predicted_library(model: Model, energy_ev: float) -> tuple[Array, Array]:
-    """Emission and class of sampled molecules in all charges, half of them compact and closed-shell."""
+    """Emission and class of sampled molecules in all charges, half of them compact and
+    closed-shell.
+    """
     domain = model.engine_card("mlp").domain
     if not all(charge in domain and domain[charge].absolute for charge in CHARGES):
         raise InputError("diagnose needs a model with absolute intensities in all four charges")
@@ -111,7 +114,7 @@ def _simulate(
 ) -> _Simulated:
     groups = []
     for _ in range(n_groups):
-        counts = np.exp(random.uniform(0, np.log(_MOST_MOLECULES), _GROUP)).astype(np.int64)
+        counts = log_uniform((1, _MOST_MOLECULES), _GROUP, random).astype(np.int64)
         mixtures = draw_mixtures(classes, _class_chances(random), counts, random)
         distortion = gaussian_filter1d(
             random.standard_normal((_GROUP, N_BINS)), 5, axis=1, mode="wrap"
@@ -120,7 +123,7 @@ def _simulate(
         bands = spectra @ window.response(
             treatment, random.normal(0, _SHIFTS)[BAND_OF_BIN], random.uniform(*_WIDENING)
         )
-        noise = np.exp(random.uniform(*np.log(_NOISE), _GROUP))
+        noise = log_uniform(_NOISE, _GROUP, random)
         scatter = random.standard_normal(bands.shape) * (noise * bands.max(axis=1))[:, None]
         shares = marginals(mixtures @ np.eye(N_CLASSES, dtype=np.float32)[classes])
         groups.append((bands + window.without_continuum(scatter, treatment), *shares, noise))

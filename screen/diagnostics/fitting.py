@@ -20,6 +20,7 @@ from screen.diagnostics.populations import (
     NEUTRAL,
     class_of,
     draw_mixtures,
+    log_uniform,
     marginals,
 )
 from screen.diagnostics.source import Source, has_bands
@@ -242,7 +243,7 @@ def monte_carlo_intervals(
         )
         + 1e-9
     )
-    sizes = np.exp(random.uniform(*np.log(_POPULATION), draws)).astype(np.int64)
+    sizes = log_uniform(_POPULATION, draws, random).astype(np.int64)
     mixtures, errors = draw_mixtures(candidates.classes, chances, sizes, random), []
     for draw in range(draws):
         report("Monte Carlo draws", draw, draws)

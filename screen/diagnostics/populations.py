@@ -26,6 +26,10 @@ def marginals(class_shares: Array) -> tuple[Array, Array]:
     return table.sum(axis=2), table.sum(axis=1)
 
 
+def log_uniform(bounds: tuple[float, float], count: int, random: np.random.Generator) -> Array:
+    return np.exp(random.uniform(np.log(bounds[0]), np.log(bounds[1]), count))
+
+
 def draw_mixtures(
     classes: Array, chances: Array, sizes: Array, random: np.random.Generator
 ) -> sparse.csr_array:

@@ -44,7 +44,8 @@ class Source:
         )
         if observation.is_absorption and not absorption_too:
             raise InputError(
-                "this is an absorption spectrum in km/mol, and emission is needed: see export --energy"
+                "this is an absorption spectrum in km/mol, and "
+                "emission is needed: see export --energy"
             )
         if observation.shape is None:
             return cls(observation, treatment, prepare(observation, treatment), None)

@@ -19,6 +19,8 @@ from screen.kernels import Array
 Temperature = Literal["cascade", "peak"] | float
 # Past this, a line's share is lost in rounding, and would only cost slow subnormal arithmetic.
 _MAX_EXPONENT = 60.0
+# Quadrature points for bins (float32), which give the main bands to 0.1%, and for line lists.
+_STEPS = {np.float32: 16, np.float64: 96}
 
 
 def emit_lines(
@@ -59,7 +61,7 @@ def _emit(
     temperature: Temperature,
 ) -> Array:
     if temperature == "cascade":
-        kelvin, energies = modes.cooling_steps(energy_ev)
+        kelvin, energies = modes.cooling_steps(energy_ev, _STEPS[absorption.dtype.type])
     else:
         kelvin = modes.peak_temperature(energy_ev)[:, None]
         if temperature != "peak":

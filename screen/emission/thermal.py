@@ -1,5 +1,6 @@
 """Heat capacity and peak temperature of a set of harmonic modes."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ BACKGROUND_KELVIN = 2.73
 ERG_PER_KELVIN = 1.3806505e-16
 ERG_PER_EV = 1.602176634e-12
 MAX_ENERGY_EV = 100.0
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
-# Draine and Li (2001, ApJ 551, 778): the carbon skeleton is two 2-D Debye solids, with one
-# out-of-plane and two in-plane modes an atom, and each hydrogen adds three local modes.
-_DEBYE_WAVENUMBERS = np.array([600.0, 1740.0])
-_HYDROGEN_WAVENUMBERS = np.array([886.0, 1161.0, 3030.0])
-_DEBYE_NODES, _DEBYE_WEIGHTS = np.polynomial.legendre.leggauss(6)
+# The form of Draine and Li (2001, ApJ 551, 778): the carbon skeleton is two 2-D Debye solids,
+# with one out-of-plane and two in-plane modes an atom, and each hydrogen adds three modes. The
+# wavenumbers are fitted to the thermal energy of our line lists, from 400 to 2500 K.
+_DEBYE_WAVENUMBERS = np.array([600.0, 1660.0])
+_HYDROGEN_WAVENUMBERS = np.array([515.0, 1400.0, 3060.0])
+_DEBYE_NODES, _DEBYE_WEIGHTS = _gauss_legendre(6)
 
 
 class Modes(NamedTuple):
@@ -67,8 +69,9 @@ class Modes(NamedTuple):
             if not (np.abs(change) > 1e-6 * kelvin).any():
                 return kelvin[:, 0]
 
-    def cooling_steps(self, energy_ev: float) -> tuple[Array, Array]:
+    def cooling_steps(self, energy_ev: float, n_steps: int) -> tuple[Array, Array]:
         """Temperatures on the way down from the peak, and the energy (eV) lost at each."""
+        nodes, weights = _gauss_legendre(n_steps)
         half_range = (self.peak_temperature(energy_ev)[:, None] - BACKGROUND_KELVIN) / 2
-        kelvin = BACKGROUND_KELVIN + half_range * (_NODES + 1)
-        return kelvin, half_range * _WEIGHTS * self.energy_and_capacity(kelvin)[1]
+        kelvin = BACKGROUND_KELVIN + half_range * (nodes + 1)
+        return kelvin, half_range * weights * self.energy_and_capacity(kelvin)[1]

@@ -48,7 +48,8 @@ def export(
         raise InputError("no row matches, so there is nothing to export")
     if len(rows) > _MAX_ROWS.get(suffix, len(rows)):
         raise InputError(
-            f"{suffix} takes at most {_MAX_ROWS[suffix]:,} rows, and {len(rows):,} match: give a --limit"
+            f"{suffix} takes at most {_MAX_ROWS[suffix]:,} rows, and "
+            f"{len(rows):,} match: give a --limit"
         )
 
     def batches(names: Expressions | None) -> Iterator[pl.DataFrame]:

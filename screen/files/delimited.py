@@ -205,7 +205,10 @@ def _frame(block: list[Record], layout: _Layout) -> pl.DataFrame:
         ):
             continue
         if reason is None and "".join(cells[width:]).strip():
-            reason = f"{len(cells)} cells where the table has {width}: put quotes around a cell that holds the separator"
+            reason = (
+                f"{len(cells)} cells where the table has {width}: put quotes "
+                "around a cell that holds the separator"
+            )
         if reason is not None:
             cells = [""] * index + [layout.separator.join(cells)]
         lines.append(number)

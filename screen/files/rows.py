@@ -76,7 +76,7 @@ def _converted(frame: pl.DataFrame, to_smiles: Callable[[str], str]) -> pl.DataF
 def open_text(path: Path) -> TextIO:
     """Bytes that are not UTF-8 become U+FFFD, which rejects their row and spares the others."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig", errors="replace")  # type: ignore[return-value]
+    return opener(path, "rt", encoding="utf-8-sig", errors="replace")
 
 
 def plain_name(header: str) -> str:

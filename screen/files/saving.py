@@ -56,7 +56,8 @@ def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:
             flat = frame.with_columns(
                 pl.Series(c.name, map(str, c.to_list()), pl.String) for c in nested
             )
-            # A spreadsheet would run a name that starts like a formula. The apostrophe keeps it text.
+            # A spreadsheet would run a name that starts like a formula. The apostrophe keeps it
+            # text.
             text = pl.col(pl.String)
             is_formula = (
                 text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null()

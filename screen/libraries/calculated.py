@@ -42,8 +42,9 @@ class Calculated(UserFile):
 
     def stored_spectra(self, candidates: pl.DataFrame) -> tuple[Prediction, pl.Series]:
         lists = (candidates[name].fill_null([]) for name in ("wavenumbers", "intensities"))
+        arrays = {name: candidates[name].to_numpy() for name in ("shares", "totals", "absolute")}
         prediction = Prediction(
-            *(candidates[name].to_numpy() for name in ("shares", "totals", "absolute")),
+            **arrays,
             expected_error=np.full(len(candidates), np.nan, np.float32),
             lines=[(a.to_numpy(), b.to_numpy()) for a, b in zip(*lists, strict=True)],
         )

@@ -12,7 +12,7 @@ from screen.models.devices import choose_device
 from screen.models.expected_error import SIGNS
 from screen.models.folder import Model
 from screen.models.mlp import MlpEngine
-from screen.spectra import Array, Prediction
+from screen.spectra import Array, LineList, Prediction
 from screen.structures.molecules import Molecules
 
 
@@ -56,7 +56,7 @@ def predict_all(
         "expected_error": np.empty(n_rows, np.float32),
         "signs": np.empty((n_rows, len(SIGNS)), np.float32),
     }
-    lines = {}
+    lines: dict[int, LineList] = {}
     for first in range(0, len(molecules), engine.molecules_per_batch):
         end = first + engine.molecules_per_batch
         batch, rows = (

@@ -44,7 +44,8 @@ def choose_columns(path: Path, columns: list[Column]) -> tuple[Column, Column, C
     if len(fluxes) > 1:
         listed = ", ".join(columns[i].name for i in fluxes[:6])
         raise InputError(
-            f"{path} has several columns that could be the flux ({listed}): keep one, or name it flux"
+            f"{path} has several columns that could be the flux "
+            f"({listed}): keep one, or name it flux"
         )
     if not (waves and fluxes):
         raise InputError(f"{path} has no columns of wavelength and flux")
@@ -72,7 +73,10 @@ def read_plain_columns(path: Path, text: str) -> list[Column]:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """None stands for blanks. A comma is a separator only if nothing else is, since it may be decimal."""
+    """None stands for blanks.
+
+    A comma is a separator only if nothing else is, since it may be decimal.
+    """
     for separator in (";", "\t", "|", None, ","):
         if sum(_is_data(_cells(line, separator)) for line in lines) > len(lines) / 2:
             return separator

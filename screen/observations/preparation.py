@@ -83,14 +83,14 @@ def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
 def silicate_profile(microns: Array) -> Array:
     """Optical depth relative to 9.7 µm: Drude profiles at 9.7 and 18 µm on a power law."""
 
-    def depth(at: Array | float) -> Array:
+    def depth(at: Array) -> Array:
         drudes = [
             h * w**2 / ((at / c - c / at) ** 2 + w**2)
             for c, w, h in ((9.7, 0.25, 1), (18, 0.3, 0.4))
         ]
         return 0.9 * np.sum(drudes, axis=0) + 0.1 * (9.7 / at) ** 1.7
 
-    return depth(microns) / depth(9.7)
+    return depth(microns) / depth(np.array(9.7))
 
 
 def _covered_window(wavenumbers: Array) -> Window:

@@ -92,7 +92,7 @@ def read_observation(
         ]
         raise InputError(f"{path} does not state its units: give {' and '.join(lacking)}")
     observation = Observation.of(
-        wavelength.values, flux.values, error and error.values, wavelength_unit, flux_unit
+        wavelength.values, flux.values, error.values if error else None, wavelength_unit, flux_unit
     )
     return replace(observation, header=header)
 

@@ -63,7 +63,8 @@ def wavelength_power(text: str) -> int:
     unit = parse_unit(text)
     if unit is not None:
         powers = dict(zip(unit.bases, unit.powers, strict=True))
-        # A flux per wavenumber has the dimensions of a luminosity per wavelength, so look at how it is written.
+        # A flux per wavenumber has the dimensions of a luminosity per wavelength, so look at how
+        # it is written.
         per_wavenumber = {units.W / units.m: 0} if powers.get(units.cm) == 1 else {}
         for kind, power in (_POWERS | per_wavenumber).items():
             if unit.is_equivalent((kind, kind / units.sr)):

@@ -170,7 +170,8 @@ def _sample(database: Database, n_spectra: int) -> pl.DataFrame:
     rows = collect(table.sort("draw", ROW).head(n_spectra)).sort(ROW)
     if rows["is_test"].sum() < _MIN_MOLECULES:
         raise InputError(
-            f"the experiments need some {5 * _MIN_MOLECULES} spectra with absolute intensities at least"
+            f"the experiments need some {5 * _MIN_MOLECULES} spectra "
+            "with absolute intensities at least"
         )
     return rows
 

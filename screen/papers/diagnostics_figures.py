@@ -31,7 +31,10 @@ def _with_law(n_carbon: Array, ratio: Array, law: dict[str, float]) -> Figure:
         n_carbon, ratio, ("n_carbon", "11.2/3.3 µm emission of neutrals"), (False, True)
     )
     sizes = np.linspace(n_carbon.min(), n_carbon.max())
-    label = "{factor:.2g} N$^{{{exponent:.2f}}}$, R$^2$ = {r_squared_log:.2f} (log), {r_squared_linear:.2f} (linear)"
+    label = (
+        "{factor:.2g} N$^{{{exponent:.2f}}}$, R$^2$ = "
+        "{r_squared_log:.2f} (log), {r_squared_linear:.2f} (linear)"
+    )
     figure.axes[0].plot(
         sizes, law["factor"] * sizes ** law["exponent"], color=PALETTE[1], label=label.format(**law)
     )

@@ -42,7 +42,9 @@ def _log_carbons(axes: Any) -> None:
 
 @styled
 def sizes(references: References) -> Figure:
-    """Side by side and on a logarithmic scale, since stacked ions would vanish under the neutrals."""
+    """Side by side and on a logarithmic scale, since stacked ions would vanish under the
+    neutrals.
+    """
     figure, ((axes,),) = panels(1, 1, 6, 3.2)
     carbons, charges = references.molecules["n_carbon"], np.unique(references.charges)
     labels = [f"{CHARGE_NAMES[q]} ({(references.charges == q).sum():,})" for q in charges]

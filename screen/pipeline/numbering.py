@@ -60,7 +60,8 @@ class Numbering:
             target = self._n_usable + float(np.clip(needed, self._n_usable / 8, self._n_usable))
         if self._context.job.sample:
             raise InputError(
-                f"found only {n_distinct:,} distinct molecules in {self._n_candidates:,} draws: fewer "
+                f"found only {n_distinct:,} distinct molecules in "
+                f"{self._n_candidates:,} draws: fewer "
                 f"than {wanted:,} exist under these conditions, or the rest are too rare to draw. "
                 "Ask for fewer, or widen the range of carbons"
             )

@@ -28,10 +28,14 @@ def screen_shard(
     candidates, molecule_of_row = _fetch_candidates(context, order)
     molecules = context.library.molecules(candidates["recipe"])
     charges = order["charge"].to_numpy()
+    levels: pl.Series | pl.Expr
     if predictor is None:
         prediction, levels = context.library.stored_spectra(candidates)
     else:
-        prediction, levels = predictor(molecules, molecule_of_row, charges), pl.lit(context.level)
+        prediction, levels = (
+            predictor(molecules, molecule_of_row, charges),
+            pl.lit(context.level, pl.String),
+        )
     first_row = index * context.rows_per_shard
     spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(ROW)
     table = spectrum_table(molecules, molecule_of_row, charges, prediction).select(
@@ -91,7 +95,9 @@ def spectrum_table(
 
 def line_table(prediction: Prediction, spectrum_rows: pl.Series) -> pl.DataFrame:
     """The line lists of the rows that have one."""
-    columns = [spectrum_rows, *map(list, zip(*prediction.lines or (), strict=True))]
-    return pl.DataFrame(columns, LINE_COLUMNS, orient="col").filter(
-        pl.col("wavenumbers").list.len() > 0
+    lists = (pl.Series(list(own)) for own in zip(*prediction.lines or (), strict=True))
+    return (
+        pl.DataFrame(dict(zip(LINE_COLUMNS, (spectrum_rows, *lists), strict=True)))
+        .cast(LINE_COLUMNS)
+        .filter(pl.col("wavenumbers").list.len() > 0)
     )

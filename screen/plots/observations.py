@@ -42,7 +42,7 @@ def diagnosis_figure(diagnosis: "Diagnosis") -> Figure:
 @styled
 def fit_figure(fit: "Fit") -> Figure:
     figure = Figure(figsize=(7.6, 6))
-    layout = [["raw", "shares"], ["bands", "shares"], ["residual", "shares"]]
+    layout: Any = [["raw", "shares"], ["bands", "shares"], ["residual", "shares"]]
     axes = figure.subplot_mosaic(layout, width_ratios=(3.2, 1), height_ratios=(2, 3, 1))
     _draw_observation(axes["raw"], fit.source)
     shares = {

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from schemas.errors import InputError
 from screen.files.saving import replacing
@@ -20,7 +21,7 @@ _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg")
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "lines.linewidth": 1.1,
     "legend.frameon": False,
     "legend.fontsize": 8,

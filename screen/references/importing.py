@@ -22,14 +22,18 @@ from screen.structures.molecules import Molecules
 
 _ROWS_PER_FRAME = 500
 _SCHEMA = pl.Schema(dict(REFERENCE_COLUMNS) | {"problem": pl.String()})
-# One or two saturated ring carbons make protonated PAHs and fluorenes, which PAHdb counts as ordinary.
+# One or two saturated ring carbons make protonated PAHs and fluorenes, which PAHdb counts as
+# ordinary.
 _MAX_SATURATED_CARBONS = 2
 _BIN_WIDTHS = (1.0, 200.0)
 
 
 @dataclass(frozen=True)
 class Imported:
-    """`dropped` has source, source_id and reason. `scale_factors` is by level, for program outputs."""
+    """`dropped` has source, source_id and reason.
+
+    `scale_factors` is by level, for program outputs.
+    """
 
     table: pl.DataFrame
     dropped: pl.DataFrame
@@ -45,7 +49,10 @@ def import_references(
     exclusions: bool = True,
     report: Report = silent,
 ) -> Imported:
-    """`scale` and `level` apply to Gaussian and ORCA outputs. `bin_width` is in cm⁻¹, or "knuth"."""
+    """`scale` and `level` apply to Gaussian and ORCA outputs.
+
+    `bin_width` is in cm⁻¹, or "knuth".
+    """
     if scale and (len(scale) not in (1, 3) or not all(0.5 < factor < 1.5 for factor in scale)):
         raise InputError("scale takes one factor near 1, or three: below 1111, to 2500, and above")
     width = _checked_width(bin_width)

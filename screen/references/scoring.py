@@ -16,7 +16,7 @@ def score(references: References, intensity: Array, absolute: Array) -> pl.DataF
     """
     cumulative = np.pad(intensity.astype(np.float64).cumsum(axis=1), ((0, 0), (1, 0)))
     both_absolute = absolute & references.frame["absolute"].to_numpy()
-    columns = {}
+    columns: dict[str, Array] = {}
     for band in BAND_NAMES:
         emd, emd_bins, total_error = np.full((3, len(references)), np.nan)
         for row, (edges, values) in enumerate(references.band(band)):

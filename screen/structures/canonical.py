@@ -21,10 +21,10 @@ _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 def canonicalise(starts: Array, atoms: Array) -> Skeletons:
     """Renumber raw graphs, so that one skeleton has the same arrays however it was written."""
     skeletons = Skeletons(starts, np.zeros_like(atoms))
-    colours = np.empty((4, skeletons.max_size), np.uint64)
+    colours, trial, best, scratch = np.empty((4, skeletons.max_size), np.uint64)
     table = np.zeros(table_size(skeletons.max_size), np.uint64)
     numbers = np.empty((3, skeletons.max_size), np.int64)
-    _canonicalise(starts, atoms, skeletons.atoms, *colours, table, *numbers)
+    _canonicalise(starts, atoms, skeletons.atoms, colours, trial, best, scratch, table, *numbers)
     return skeletons
 
 

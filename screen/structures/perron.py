@@ -20,7 +20,8 @@ def perron_roots(skeletons: Skeletons) -> Array:
     width = skeletons.max_size + _LANES
     distances = np.empty(width * width, np.uint16)
     roots = np.empty(len(skeletons))
-    _perron_roots(skeletons.starts, skeletons.atoms, distances, *np.empty((2, width)), roots)
+    vector, image = np.empty((2, width))
+    _perron_roots(skeletons.starts, skeletons.atoms, distances, vector, image, roots)
     return roots
 
 

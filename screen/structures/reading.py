@@ -35,7 +35,7 @@ _TOO_LARGE = f"larger than the limit of {MAX_HEAVY_ATOMS} heavy atoms"
 _BATCH = 256
 
 _PARSER = Chem.SmilesParserParams()
-_PARSER.sanitize = _PARSER.removeHs = _PARSER.parseName = False  # type: ignore[assignment]
+_PARSER.sanitize = _PARSER.removeHs = _PARSER.parseName = False
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,9 @@ class Outline(NamedTuple):
 def count_topology(skeletons: Skeletons, bonding: Bonding) -> dict[str, Array]:
     """Integer columns, one entry a molecule. docs/format.md defines those that are stored.
 
-    Of the others, `n_saturated` counts ring atoms with four bonds, `n_core_rings` is the most unsaturated rings in one fused system, `n_radicals`
-    the neutral's unpaired electrons, and `groups` a mask of GROUP_BIT.
+    Of the others, `n_saturated` counts ring atoms with four bonds, `n_core_rings` is the most
+    unsaturated rings in one fused system, `n_radicals` the neutral's unpaired electrons, and
+    `groups` a mask of GROUP_BIT.
     """
     return dict(zip(_COLUMNS, _analyse(skeletons, bonding)[0].T, strict=True))
 

@@ -9,7 +9,8 @@ from screen.kernels import Array
 from screen.structures.connectivity import bonds_from_geometry, graph_molecule
 from screen.vibrations.framework import Framework
 
-# A molecule that is further from flat than this, in Å r.m.s., has other derivatives than its drawing.
+# A molecule that is further from flat than this, in Å r.m.s., has other derivatives than its
+# drawing.
 _MAX_MISFIT = 0.35
 
 

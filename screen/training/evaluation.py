@@ -86,7 +86,8 @@ def evaluate(
     references = references.where(~np.isin(np.arange(len(references)), list(problems)))
     if not len(references):
         raise InputError(
-            f"no row is left to score: the model was trained on the skeletons of {is_trained.sum():,}, "
+            "no row is left to score: the model was trained on the "
+            f"skeletons of {is_trained.sum():,}, "
             f"and refuses {len(problems):,}. See --model held-out and --include-trained"
         )
     levels = np.where(

@@ -95,7 +95,7 @@ class MlpRecipe:
             levels=extended_levels(self.dft, before, self.teacher),
             domain=learn_domain(self.dft, before),
             data=(before.data if before else []) + data,
-            error_weights=before and before.error_weights,
+            error_weights=before.error_weights if before else None,
             network=self.network,
             training=self.training,
             n_fragments=len(vocabulary),

@@ -56,7 +56,10 @@ class Labeller:
     seed: int
 
     def label(self, n_labels: int, known: Molecules, folder: Path, report: Report) -> list[Labels]:
-        """Label `known` molecules and about `n_labels` rows of new ones. `folder` keeps each part."""
+        """Label `known` molecules and about `n_labels` rows of new ones.
+
+        `folder` keeps each part.
+        """
         parts: list[Labels] = []
         for index, (molecules, n_charges) in enumerate(self._molecules(n_labels, known)):
             report("model labels", min(sum(map(len, parts)), n_labels - 1), n_labels)

@@ -30,10 +30,10 @@ class Adam:
         """Update every parameter that has a gradient, and clear that."""
         names = [name for name, p in self._parameters.items() if p.grad is not None]
         parameters = [self._parameters[name] for name in names]
-        state = (
+        means, squares, steps = (
             [self.state[f"{part}.{name}"] for name in names] for part in ("mean", "square", "steps")
         )
-        _update(parameters, *state, learning_rate=learning_rate)
+        _update(parameters, means, squares, steps, learning_rate)
         for parameter in parameters:
             parameter.grad = None
 

@@ -75,7 +75,7 @@ class PhysicsRecipe:
             levels=extended_levels(rows, before),
             domain=learn_domain(rows, before),
             data=(before.data if before else []) + dft_sources(rows),
-            error_weights=before and before.error_weights,
+            error_weights=before.error_weights if before else None,
             training=self.settings,
         )
         familiar = common_fragments(rows.molecules, RADIUS, NetworkSettings().min_molecules)

@@ -91,7 +91,9 @@ class PhysicsTrainer:
         with torch.no_grad():
             for name, parameter in self._network.local.named_parameters():
                 # Other levels of theory have few rows, and should differ little from the default.
-                parameter *= 1 - rate * (1.0 if name == "levels" else self._settings.weight_decay)
+                parameter.mul_(
+                    1 - rate * (1.0 if name == "levels" else self._settings.weight_decay)
+                )
             if DEFAULT_LEVEL in self._levels:
                 self._network.local.levels[self._levels.index(DEFAULT_LEVEL)] = 0
 
@@ -149,9 +151,8 @@ def _band(edges: Array, values: Array, absolute: bool) -> _Band:
         np.diff(edges, prepend=edges[0])[kept],
         cumulative[kept] / cumulative[-1],
     )
-    return _Band(
-        *(torch.from_numpy(a).float() for a in arrays), cumulative[-1] if absolute else None
-    )
+    at, widths, shares = (torch.from_numpy(array).float() for array in arrays)
+    return _Band(at, widths, shares, cumulative[-1] if absolute else None)
 
 
 def _loss(result: Vibrations, example: _Example) -> Tensor:
@@ -167,7 +168,8 @@ def _loss(result: Vibrations, example: _Example) -> Tensor:
         if band.total is not None:
             loss = loss + TOTAL_WEIGHT * (total / band.total).log().abs()
     if (true := example.dipole_derivatives) is not None:
-        # Weighted as in an intensity. Hydrogens count apart, or a cation's weak stretches would be lost.
+        # Weighted as in an intensity. Hydrogens count apart, or a cation's weak stretches would
+        # be lost.
         weights = example.species.body.inverse_root_mass[:, None]
         wanted = torch.cat([true[:, :2, :2].flatten(1), true[:, 2, 2:]], dim=1) * weights
         found = torch.cat([result.in_plane.flatten(1), result.normal[:, None]], dim=1) * weights

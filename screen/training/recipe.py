@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 import polars as pl
@@ -140,15 +140,14 @@ class _Run:
             for name, engine in (("mlp", mlp), ("physics", physics))
             if engine
         }
-        card = ModelCard(mlp=mlp and mlp.card, physics=physics and physics.card)
+        card = ModelCard(mlp=mlp.card if mlp else None, physics=physics.card if physics else None)
         card.notes = _notes(card, self._options)
         return card, files | {TRAINING_FILE: seen}
 
     def _train_physics(self) -> PhysicsEngine:
         settings, start, rehearsal = PhysicsSettings(seed=self._options.seed), None, []
         if self._start:
-            start = load_engine(self._start, "physics")
-            assert isinstance(start, PhysicsEngine)
+            start = cast(PhysicsEngine, load_engine(self._start, "physics"))
             rehearsal = self._labels(start, _PHYSICS_REHEARSAL)
             settings.learning_rate *= _TUNING_RATE
             settings.steps = min(settings.steps, _STEPS_PER_ROW * (len(self._rows) + 100))
@@ -158,8 +157,7 @@ class _Run:
     def _train_mlp(self, physics: PhysicsEngine | None) -> MlpEngine:
         options = self._options
         network, training = PRESETS[options.preset]
-        start = load_engine(self._start, "mlp") if self._start else None
-        assert start is None or isinstance(start, MlpEngine)
+        start = cast(MlpEngine, load_engine(self._start, "mlp")) if self._start else None
         teacher = physics or start
         n_labels = (
             options.labels
@@ -182,7 +180,13 @@ class _Run:
             raise InputError("early stopping needs a validation fold: give --split, or --epochs")
         validation = self._validation if stops_early else None
         recipe = MlpRecipe(
-            network, training, self._spectra, validation, modelled, teacher and teacher.card, start
+            network,
+            training,
+            self._spectra,
+            validation,
+            modelled,
+            teacher.card if teacher else None,
+            start,
         )
         return recipe.train(self._work, self._device, self._report)
 

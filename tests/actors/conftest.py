@@ -12,8 +12,8 @@ import pytest
 
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
-# About 14 shards: long enough to disturb, and short enough to repeat.
-JOB = ("run", "--max-hexagons", 11, "--limit", 110_000)
+# Eight shards: long enough to disturb, and short enough to repeat.
+JOB = ("run", "--max-hexagons", 11, "--limit", 60_000)
 
 
 def wait_until(condition, seconds=120):

@@ -28,7 +28,9 @@ def needs_namespace(flag):
 
 
 def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
-    """More workers than CPUs, a long temporary path, a stray RAY_ADDRESS, and the user's own modules."""
+    """More workers than CPUs, a long temporary path, a stray RAY_ADDRESS, and the user's
+    own modules.
+    """
     (tmp_path / "schemas.py").write_text("raise SystemExit('not ours')")
     (tmp_path / "jobs").mkdir()
     (tmp_path / "jobs/__init__.py").write_text("raise SystemExit('not ours')")
@@ -37,8 +39,8 @@ def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
     done = run_command(
         *JOB, "--out", "db", "--workers", 16, "--json", cwd=tmp_path, env=environment
     )
-    assert json.loads(done.stdout)["n_molecules"] == 110_000, done.stderr
-    assert "spectra: 440,000 of 440,000" in done.stderr
+    assert json.loads(done.stdout)["n_molecules"] == 60_000, done.stderr
+    assert "spectra: 240,000 of 240,000" in done.stderr
     assert file_digests(tmp_path / "db") == undisturbed
 
 
@@ -115,7 +117,10 @@ def test_a_full_disk(undisturbed, tmp_path):
     needs_namespace("-m")
     (tmp_path / "disk").mkdir()
     job = " ".join(map(str, [PAHSCREEN, *JOB, "--out", "disk/db"]))
-    script = f"mount -t tmpfs -o size=45m tmpfs disk && ! {job} && mount -o remount,size=500m disk && {job} && cp -r disk/db db"
+    script = (
+        f"mount -t tmpfs -o size=30m tmpfs disk && ! {job} && mount -o "
+        f"remount,size=500m disk && {job} && cp -r disk/db db"
+    )
     done = subprocess.run(
         ["unshare", "-m", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True
     )

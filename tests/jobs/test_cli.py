@@ -12,7 +12,10 @@ from tests import helpers as h
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, jobs.cli; print({'numpy', 'polars', 'pydantic', 'ray', 'torch'} & set(sys.modules))"
+    script = (
+        "import sys, jobs.cli; "
+        "print({'numpy', 'polars', 'pydantic', 'ray', 'torch'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

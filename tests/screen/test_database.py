@@ -45,7 +45,7 @@ def test_plain_tools_read_the_folder(benzenoids):
     root = benzenoids.folder.root
     assert duckdb.sql(
         f"select count(distinct structure_key), count(*) from '{root}/table/*.parquet'"
-    ).fetchone() == (446, 1784)
+    ).fetchall() == [(446, 1784)]
     assert pl.read_parquet(f"{root}/table").equals(benzenoids.table.collect())
     group = xarray.open_zarr(f"{root}/spectra.zarr", consolidated=False, chunks=None)
     intensity = group.shares / group.share_scale * group.totals.isel(band=group.band_of_bin)

@@ -78,7 +78,7 @@ def test_the_cascade_equals_direct_integration(seed):
     peak, line = Modes.of_lines(wavenumbers).peak_temperature(energy)[0], intensities.argmax()
     assert quad(capacity, 2.73, peak)[0] == pytest.approx(energy, rel=1e-5)
     expected = quad(lambda t: capacity(t) * rates(t)[line] / rates(t).sum(), 2.73, peak)[0]
-    assert emit_lines(wavenumbers, intensities, energy)[line] == pytest.approx(expected, rel=1e-3)
+    assert emit_lines(wavenumbers, intensities, energy)[line] == pytest.approx(expected, rel=1e-4)
     for temperature, kelvin in (("peak", peak), (700.0, 700.0)):
         found = emit_lines(wavenumbers, intensities, energy, temperature)
         np.testing.assert_allclose(found, energy * rates(kelvin) / rates(kelvin).sum(), rtol=1e-6)

@@ -69,7 +69,10 @@ def test_parquet_keeps_the_types_of_users_columns(tmp_path, packed):
 
 def test_sdf_and_xyz(tmp_path):
     records = [Chem.MolToMolBlock(Chem.MolFromSmiles(smiles)) for smiles in NAMED.values()]
-    sdf = f"one{records[0]}>  <Charge>\n1\n\n$$$$\nbroken\n$$$$\n{records[1]}> <lot>\nA7\n\n$$$$\n{records[2]}"
+    sdf = (
+        f"one{records[0]}>  "
+        f"<Charge>\n1\n\n$$$$\nbroken\n$$$$\n{records[1]}> <lot>\nA7\n\n$$$$\n{records[2]}"
+    )
     database = screened(tmp_path, "a.sdf", sdf)
     first = database.table.collect().unique("molecule_id", keep="first", maintain_order=True)
     assert first["structure_key"].to_list() == KEYS

@@ -30,7 +30,10 @@ def specie(uid, smiles, charge=0, symmetry="1-A", lines=((800, 10), (3050, 5))):
 
 
 def pahdb(*species, flavour="theoretical"):
-    return f'<pahdatabase xmlns="urn:x" database="{flavour}"><species>{"".join(species)}</species></pahdatabase>'
+    return (
+        '<pahdatabase xmlns="urn:x" '
+        f'database="{flavour}"><species>{"".join(species)}</species></pahdatabase>'
+    )
 
 
 def test_what_is_dropped_and_why(tmp_path):
@@ -95,10 +98,14 @@ def test_wrong_files_get_their_cause(tmp_path, name, text, message):
 
 def test_nasas_excerpts(data):
     files = [data / f"pahdb/pahdb-{kind}_cutdown.xml" for kind in ("theoretical", "experimental")]
-    table = import_references(files, bin_width="knuth").table
+    imported = import_references(files, bin_width="knuth")
+    table = imported.table
+    assert imported.dropped["source_id", "reason"].rows() == [
+        ("73", "computed as a singlet, but has no Kekulé structure")
+    ]
     assert table["source_id", "kind"].rows()[-2:] == [("223", "dft"), ("273", "laboratory")]
     assert (
-        table["structure_key"][[0, 5]].to_list()
+        table["structure_key"][[0, 4]].to_list()
         == molecules_of(h.CORONENE, h.PHENANTHRENE).structure_key.astype(str).tolist()
     )
     assert table["level"][0] == "b3lyp/4-31g"
@@ -106,13 +113,12 @@ def test_nasas_excerpts(data):
         table["intensities"][0].sum()
     )
     # NASA's own counts of solo to quartet hydrogens.
-    molecules = molecules_of(*table["smiles"][:5])
+    molecules = molecules_of(*table["smiles"][:4])
     counts = np.column_stack(
         [molecules[f"n_{name}"] for name in ("solo", "duo", "trio", "quartet")]
     )
     assert counts.tolist() == [
         [0, 12, 0, 0],
-        [4, 8, 0, 0],
         [0, 14, 0, 0],
         [1, 4, 3, 8],
         [1, 10, 0, 0],

@@ -154,7 +154,8 @@ def test_reduced_precision_is_kept_only_where_it_is_harmless():
 def test_inference_runs_on_a_bare_machine():
     script = (
         "import runpy, sys\n"
-        "for name in 'pydantic polars pyarrow rdkit ray zarr scipy typer'.split(): sys.modules[name] = None\n"
+        "for name in 'pydantic polars pyarrow rdkit ray zarr scipy "
+        "typer'.split(): sys.modules[name] = None\n"
         "sys.argv[1:] = ['cpu']; runpy.run_module('benchmarks.inference', run_name='__main__')"
     )
     assert "spectra/s" in subprocess.check_output(

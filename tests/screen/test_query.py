@@ -39,7 +39,8 @@ from tests import helpers as h
 def test_queries_equal_duckdbs(benzenoids, where, sort, order_by):
     files = f"{benzenoids.folder.root}/table/*.parquet"
     expected = duckdb.sql(
-        f"select spectrum_row from '{files}' where {where} order by {order_by}, spectrum_row limit 30"
+        f"select spectrum_row from '{files}' where {where} order "
+        f"by {order_by}, spectrum_row limit 30"
     )
     assert (
         benzenoids.query(where, "spectrum_row", sort=sort, limit=30).rows()
@@ -163,7 +164,8 @@ def test_rescoring_gives_the_physics_engines_bands(benzenoids):
 
 def test_query_imports_nothing_heavy(benzenoids):
     script = (
-        "import sys, screen; screen.open(sys.argv[1]).query('charge = 1', sort='-n_rings', limit=3);"
+        "import sys, screen; "
+        "screen.open(sys.argv[1]).query('charge = 1', sort='-n_rings', limit=3);"
         "print({'torch', 'ray', 'numba', 'zarr', 'rdkit'} & set(sys.modules))"
     )
     assert (
