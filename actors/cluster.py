@@ -19,7 +19,8 @@ _QUIET = {
     "RAY_DEDUP_LOGS": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
-LOOPBACK_ONLY = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Ray's workers would otherwise run at low priority, and all but stop on a busy machine.
+LOOPBACK_ONLY = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_worker_niceness": "0"}
 # Spectra go straight to disk. Only tasks, and batches for a GPU, pass through the object store.
 _OBJECT_STORE_BYTES = (128 + 48 * (os.cpu_count() or 1)) << 20
 # Ray adds about 70 characters to this folder's path, and a socket's path may have 103.

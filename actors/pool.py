@@ -13,6 +13,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from schemas.errors import InputError, JobError
 
 _RETRIES = 3
+# Actors reserve next to nothing, so that those of a lost node can restart on the nodes that are
+# left. With nothing at all, Ray would place them at random.
+_TOKEN_CPU = 0.001
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -45,11 +48,8 @@ _RemoteHost: Any = ray.remote(max_restarts=-1, max_task_retries=_RETRIES)(Host)
 def start_host(
     build: Callable[[], Any], environment: dict[str, str], threads: int = 1, **options: Any
 ) -> Any:
-    """Actors reserve no CPU, so that those of a lost node can restart on the nodes that are
-    left.
-    """
     variables = environment | dict.fromkeys(_THREAD_VARIABLES, str(threads))
-    return _RemoteHost.options(num_cpus=0, **options).remote(
+    return _RemoteHost.options(num_cpus=_TOKEN_CPU, **options).remote(
         variables, ray.cloudpickle.dumps(build)
     )
 

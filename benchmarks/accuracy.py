@@ -147,7 +147,7 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
         ).T
 
     with one_thread():
-        library, classes = predicted_library(model, treatment.energy)
+        library, classes, _ = predicted_library(model, treatment.energy)
     weights = np.where(classes // N_SIZES == NEUTRAL, len(CHARGES) - 1, 1)
     forests = (
         RandomForestClassifier(100, min_samples_leaf=5, n_jobs=-1, random_state=0) for _ in range(2)

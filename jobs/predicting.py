@@ -100,7 +100,7 @@ def _from_file(path: Path, smiles_column: str | None, request: Request) -> Itera
             columns = columns or block.rows.schema
             yield (
                 pl.concat([pl.DataFrame(schema=columns), block.rows], how="diagonal")
-                .select(columns)
+                .select(columns.names())
                 .hstack(_frame(block.spectra))
             )
     if columns is None:

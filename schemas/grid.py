@@ -13,3 +13,5 @@ N_LOW_BINS = 147
 BAND_NAMES = ("low", "high")
 BANDS = (slice(0, N_LOW_BINS), slice(N_LOW_BINS, N_BINS))
 BAND_OF_BIN = (np.arange(N_BINS) >= N_LOW_BINS).astype(np.int8)
+# A neutral's km/mol for each heavy atom in the low band, and for each hydrogen in the high band.
+TYPICAL_INTENSITY = (15.0, 25.0)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from schemas.errors import InputError
-from schemas.grid import BAND_OF_BIN, N_BINS
+from schemas.grid import N_BINS
 from schemas.limits import CHARGES
 from screen.diagnostics.classifier import (
     N_LAYERS,
@@ -40,12 +40,25 @@ from screen.structures.skeletons import Skeletons
 from screen.training.optimiser import Adam, one_cycle
 
 _SIZE_RANGES, _MOLECULES_PER_SIZE = ((20, 49), (50, 99), (100, 200)), 1500
-_GROUP, _TRAINING_GROUPS, _TEST_GROUPS = 1000, 80, 12
+_GROUP, _TRAINING_GROUPS, _TEST_GROUPS = 100, 800, 120
 _WIDTH, _EPOCHS, _BATCH, _LEARNING_RATE = 128, 12, 256, 5e-3
 _PURE_SHARE, _MOST_MOLECULES, _N_EXAMPLES = 0.4, 200, 2000
-# How real spectra differ from the model's: band positions in cm⁻¹ (low and high band), widths,
-# smooth errors of strength, and noise as a share of the strongest band.
-_SHIFTS, _WIDENING, _DISTORTION, _NOISE = (8.0, 15.0), (0.8, 2.2), 0.15, (0.003, 0.2)
+# How real spectra differ from the model's: each band's position in cm⁻¹, the widths, each band's
+# strength, and noise as a share of the strongest band. Observed bands lie up to 40 cm⁻¹ from
+# harmonic ones, and a classifier that trusted positions would read that as charge.
+_SHIFT, _WIDENING, _DISTORTION, _NOISE = 20.0, (0.8, 3.5), 0.25, (0.003, 0.2)
+_BINS_PER_BAND = 7
+# Molecules with fewer hydrogens than this share of the way from a round flake to a chain.
+_COMPACT = 0.25
+
+
+class Library(NamedTuple):
+    emission: Array
+    classes: Array
+    is_compact: Array
+
+    def take(self, rows: Array) -> "Library":
+        return Library(*(values[rows] for values in self))
 
 
 class _Simulated(NamedTuple):
@@ -59,14 +72,10 @@ def train_classifier(window: Window, treatment: Treatment, model: Model) -> Clas
     """Targets are each population's true shares, so a mixed source gets a mixed answer."""
     random = np.random.default_rng(0)
     with one_thread():
-        emission, classes = predicted_library(model, treatment.energy)
-        is_test = np.arange(len(classes)) // N_CHARGES % 5 == 0
-        training = _simulate(
-            emission[~is_test], classes[~is_test], window, treatment, _TRAINING_GROUPS, random
-        )
-        test = _simulate(
-            emission[is_test], classes[is_test], window, treatment, _TEST_GROUPS, random
-        )
+        library = predicted_library(model, treatment.energy)
+        is_test = np.arange(len(library.classes)) // N_CHARGES % 5 == 0
+        training = _simulate(library.take(~is_test), window, treatment, _TRAINING_GROUPS, random)
+        test = _simulate(library.take(is_test), window, treatment, _TEST_GROUPS, random)
         classifier = Classifier(_fit(training))
     pairs = zip(classifier.logits(test.bands), (test.charge, test.size), strict=True)
     classifier.arrays["temperatures"] = np.array([_temperature(*pair) for pair in pairs])
@@ -78,7 +87,7 @@ def train_classifier(window: Window, treatment: Treatment, model: Model) -> Clas
     return classifier
 
 
-def predicted_library(model: Model, energy_ev: float) -> tuple[Array, Array]:
+def predicted_library(model: Model, energy_ev: float) -> Library:
     """Emission and class of sampled molecules in all charges, half of them compact and
     closed-shell.
     """
@@ -101,28 +110,26 @@ def predicted_library(model: Model, energy_ev: float) -> tuple[Array, Array]:
         np.tile(CHARGES, len(molecules)),
     )
     spectra = predict_rows(molecules, rows, charges, model, "mlp", None)
-    return spectra.emission(energy_ev), class_of(charges, spectra.n_carbon)
+    fewest, most = np.sqrt(6 * spectra.n_carbon), spectra.n_carbon / 2 + 3
+    is_compact = spectra.n_hydrogen < fewest + _COMPACT * (most - fewest)
+    return Library(spectra.emission(energy_ev), class_of(charges, spectra.n_carbon), is_compact)
 
 
 def _simulate(
-    emission: Array,
-    classes: Array,
+    library: Library,
     window: Window,
     treatment: Treatment,
     n_groups: int,
     random: np.random.Generator,
 ) -> _Simulated:
+    emission, classes, is_compact = library
     groups = []
     for _ in range(n_groups):
         counts = log_uniform((1, _MOST_MOLECULES), _GROUP, random).astype(np.int64)
-        mixtures = draw_mixtures(classes, _class_chances(random), counts, random)
-        distortion = gaussian_filter1d(
-            random.standard_normal((_GROUP, N_BINS)), 5, axis=1, mode="wrap"
-        )
-        spectra = mixtures @ emission * np.exp(_DISTORTION * distortion / distortion.std())
-        bands = spectra @ window.response(
-            treatment, random.normal(0, _SHIFTS)[BAND_OF_BIN], random.uniform(*_WIDENING)
-        )
+        mixtures = draw_mixtures(2 * classes + is_compact, _class_chances(random), counts, random)
+        spectra = mixtures @ emission * np.exp(_DISTORTION * _smooth_noise(_GROUP, random))
+        shifts = _SHIFT * _smooth_noise(1, random)[0]
+        bands = spectra @ window.response(treatment, shifts, random.uniform(*_WIDENING))
         noise = log_uniform(_NOISE, _GROUP, random)
         scatter = random.standard_normal(bands.shape) * (noise * bands.max(axis=1))[:, None]
         shares = marginals(mixtures @ np.eye(N_CLASSES, dtype=np.float32)[classes])
@@ -130,8 +137,16 @@ def _simulate(
     return _Simulated(*map(np.concatenate, zip(*groups, strict=True)))
 
 
+def _smooth_noise(n_rows: int, random: np.random.Generator) -> Array:
+    """Of unit spread, and nearly constant across one band."""
+    white = random.standard_normal((n_rows, N_BINS))
+    return gaussian_filter1d(white, _BINS_PER_BAND, mode="wrap") * np.sqrt(
+        2 * np.sqrt(np.pi) * _BINS_PER_BAND
+    )
+
+
 def _class_chances(random: np.random.Generator) -> Array:
-    """Pure and mixed populations. Before the data, a source is as likely neutral as ionised."""
+    """For each class, ragged and then compact. Before the data, a source is as likely neutral as ionised."""
     ionised = random.random(_GROUP)
     ions, sizes = (
         random.dirichlet(np.full(N_CHARGES - 1, 0.7), _GROUP),
@@ -142,7 +157,8 @@ def _class_chances(random: np.random.Generator) -> Array:
     for shares in (ions, sizes):
         shares[pure] = shares[pure] == shares[pure].max(axis=1, keepdims=True)
     charges = np.insert(ions * ionised[:, None], NEUTRAL, 1 - ionised, axis=1)
-    return (charges[:, :, None] * sizes[:, None, :]).reshape(_GROUP, N_CLASSES)
+    by_class = (charges[:, :, None] * sizes[:, None, :]).reshape(_GROUP, N_CLASSES, 1)
+    return (by_class * (random.dirichlet([0.5, 0.5], (_GROUP, 1)) + 1e-9)).reshape(_GROUP, -1)
 
 
 def _fit(data: _Simulated) -> dict[str, Array]:

@@ -3,10 +3,16 @@
 import numpy as np
 
 from screen.kernels import Array
+from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
 
 _PER_HYDROGEN = ("n_solo", "n_duo", "n_trio", "n_quartet", "n_bays", "n_coves", "n_fjords")
-N_OVERALL_INPUTS = len(_PER_HYDROGEN) + 11
+# One such group can outshine the rest of a molecule, which its few fragments would not show.
+_BRIGHT_GROUPS = (
+    *("amino group", "hydroxyl group", "nitrile group", "ethynyl group", "methyl group"),
+    *("saturated ring carbon", "unsaturated side chain", "edge nitrogen", "inner nitrogen"),
+)
+N_OVERALL_INPUTS = len(_PER_HYDROGEN) + len(_BRIGHT_GROUPS) + 12
 
 
 def overall_inputs(molecules: Molecules) -> Array:
@@ -26,5 +32,7 @@ def overall_inputs(molecules: Molecules) -> Array:
         molecules["n_nitrogen"] / n_atoms * 20,
         molecules["n_oxygen"] / n_atoms * 10,
         molecules["n_inner_atoms"] / n_atoms * 3,
+        molecules["n_saturated"] / n_hydrogen * 10,
+        *(3 * (molecules["groups"] & GROUP_BIT[name] > 0) for name in _BRIGHT_GROUPS),
     ]
     return np.stack(columns, axis=1, dtype=np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from schemas.grid import BANDS, CENTRES
+from schemas.grid import BANDS, CENTRES, TYPICAL_INTENSITY
 from screen.features.ecfp import Counts
 from screen.kernels import Array
 from screen.structures.groups import GROUP_BIT
@@ -15,6 +15,7 @@ SIGNS = {
     "ion": (0.5, 0.0),
     "near-degenerate ion": (0.9, 0.4),
     "near-degenerate neutral": (0.5, 0.0),
+    "uncertain spin state": (0.7, 0.0),
     "fjord": (0.4, 0.4),
     "cove or fjord": (0.1, 0.0),
     "not a benzenoid": (0.5, 0.0),
@@ -62,11 +63,12 @@ def warning_signs(
     columns = [
         np.ones(len(charges)),
         *(is_ion, degeneracies * is_ion, degeneracies * ~is_ion),
+        molecules["n_radicals"][molecule_of_row] >= 2,
         molecules["n_fjords"][molecule_of_row] > 0,
         ~molecules["planar"][molecule_of_row],
         molecules["groups"][molecule_of_row] != GROUP_BIT["aromatic carbon"],
         2 - depths[molecule_of_row] / 3,
-        np.log(totals[:, 0] / n_atoms / 15 + 1e-3),
+        np.log(totals[:, 0] / n_atoms / TYPICAL_INTENSITY[0] + 1e-3),
         np.log(np.abs(square - mean**2) / 0.3**2 + 1e-3) / 2,
         np.log(n_atoms / 40),
     ]

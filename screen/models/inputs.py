@@ -37,8 +37,7 @@ class Inputs:
         if settings.counts_per_atom:
             scale = (REFERENCE_ATOMS / n_atoms).astype(np.float32)
             fragments.counts[:] *= np.repeat(scale, np.diff(fragments.starts))
-        sizes = np.stack([n_atoms, np.maximum(molecules["n_hydrogen"], 1)], 1, dtype=np.float32)
-        return cls(fragments, overall_inputs(molecules), sizes)
+        return cls(fragments, overall_inputs(molecules), molecules.n_atoms_and_hydrogens)
 
     @classmethod
     def join(cls, parts: list["Inputs"]) -> "Inputs":

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from schemas.grid import BANDS, N_BINS
+from schemas.grid import BANDS, N_BINS, TYPICAL_INTENSITY
 from schemas.limits import CHARGES
 
 if TYPE_CHECKING:
     from schemas.model_card import NetworkSettings
 
 CHARGE_EMBEDDING_WIDTH = 16
-# Typical km/mol for each heavy atom (low band) and each hydrogen (high band).
-_TYPICAL_INTENSITY = (15.0, 25.0)
 _MAX_LOGIT = 40.0
 
 
@@ -87,7 +85,7 @@ class Network(nn.Module):
         if not self.settings.network_per_band:
             *bands, degeneracy = outputs[0].split([*self._band_widths, 1], dim=1)
         shares, factors = zip(*map(self._read_band, bands), strict=True)
-        typical = batch.n_atoms_and_hydrogens * summed.new_tensor(_TYPICAL_INTENSITY)
+        typical = batch.n_atoms_and_hydrogens * summed.new_tensor(TYPICAL_INTENSITY)
         totals = torch.cat(factors, dim=1) * typical[batch.molecule_of_row]
         return Output(torch.cat(shares, dim=1), totals, degeneracy[:, 0])
 

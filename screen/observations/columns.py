@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,8 @@ def choose_columns(path: Path, columns: list[Column]) -> tuple[Column, Column, C
 
 def read_plain_columns(path: Path, text: str) -> list[Column]:
     """Rows of numbers, under any titles and an optional header with units."""
+    # Full-width digits and no-break spaces become plain ones.
+    text = unicodedata.normalize("NFKC", text)
     lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"')]
     separator = _separator([line for _, line in lines if re.match(r"\W*\d", line)][-200:])
     split = [(number, _cells(line, separator)) for number, line in lines]
@@ -97,7 +100,7 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 def _is_number(cell: str) -> bool:
     return bool(
-        re.fullmatch(r"[-+−]?(\d+([.,']\d+)*\.?|[.,]\d+)([eEdD][-+−]?\d+)?", cell)
+        re.fullmatch(r"[-+−]?(\d+([.,' ]\d+)*\.?|[.,]\d+)([eEdD][-+−]?\d+)?", cell)
     ) and not (cell.count(".") > 1 and "," in cell and cell.rindex(".") > cell.index(","))
 
 
@@ -123,7 +126,7 @@ def _header(above: list[list[str]], width: int) -> list[tuple[str, str | None]]:
 
 def _unit_in(name: str, under: str) -> str | None:
     match = _STATED_UNIT.search(name)
-    texts = [under.strip("()[]"), *(match.groups("") if match else ())]
+    texts = [text.strip("()[]") for text in (under, *(match.groups("") if match else ()))]
     return next((text for text in texts if parse_unit(text) is not None), None)
 
 
@@ -135,7 +138,7 @@ def _numbers(path: Path, cells: list[tuple[int, str]]) -> Array:
         if _is_number(cell) and re.search("[.,]", cell)
     ]
     decimal = "," if marks.count(",") > marks.count(".") else "."
-    grouping = re.compile(r"[.,'](?=\d{3}(\D|$))".replace(decimal, "", 1))
+    grouping = re.compile(r"[.,' ](?=\d{3}(\D|$))".replace(decimal, "", 1))
     values = []
     for number, cell in cells:
         text = (

@@ -19,6 +19,7 @@ _GAS_LINES_UM = (
 # As shares of the wavelength: half a line's width at most, and the running median's width,
 # which lies between that of a line and that of the narrowest PAH band.
 _LINE_HALF_WIDTH, _MEDIAN_WIDTH = 0.002, 0.012
+_RESOLVED_SAMPLES, _LINE_CONTRAST = 9, 0.2
 _SIGMA_PER_DEVIATION = 1.4826
 # A step this many times its neighbours', and wider than a bin or two, is a gap.
 _GAP_STEPS, _GAP_WAVENUMBERS, _LONGEST_STEP = 5.0, 30.0, 0.06
@@ -72,7 +73,7 @@ def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
             stated,
             np.maximum(noise, np.median(np.nan_to_num(stated), 1, keepdims=True)),
         )
-    cleaned = _without_gas_lines(microns, raw, noise) if treatment.remove_gas_lines else raw
+    cleaned = _without_gas_lines(microns, raw) if treatment.remove_gas_lines else raw
     weights = _bin_weights(1e4 / microns, window)
     binned = cleaned @ weights
     bands = window.without_continuum(binned, treatment)
@@ -128,12 +129,12 @@ def _scatter(flux: Array) -> Array:
     return np.broadcast_to(_SIGMA_PER_DEVIATION * deviation / np.sqrt(6), flux.shape)
 
 
-def _without_gas_lines(microns: Array, flux: Array, noise: Array) -> Array:
+def _without_gas_lines(microns: Array, flux: Array) -> Array:
     steps = np.gradient(np.log(microns))
-    cleaned = flux.copy()
+    cleaned, noise = flux.copy(), _scatter(flux)
     # Where lines are resolved from bands, any narrow peak is a line.
     size = int(_MEDIAN_WIDTH / np.median(steps)) | 1
-    if size >= 9:
+    if size >= _RESOLVED_SAMPLES:
         for spectrum in cleaned:
             smooth = ndimage.median_filter(spectrum, size, mode="nearest")
             scatter = _SIGMA_PER_DEVIATION * ndimage.median_filter(
@@ -141,17 +142,23 @@ def _without_gas_lines(microns: Array, flux: Array, noise: Array) -> Array:
             )
             np.copyto(spectrum, smooth, where=spectrum > smooth + 4 * scatter)
     for line in _GAS_LINES_UM:
-        half_width = max(_LINE_HALF_WIDTH, 1.6 * np.interp(line, microns, steps))
-        first, end = np.searchsorted(microns, line * np.exp([-half_width, half_width]))
-        if 0 < first < end < len(microns):
-            share = (microns[first:end] - microns[first - 1]) / (microns[end] - microns[first - 1])
-            bridge = cleaned[:, [first - 1]] * (1 - share) + cleaned[:, [end]] * share
-            excess = cleaned[:, first:end] - bridge
-            is_line = (excess > np.maximum(3 * noise[:, first:end], 0.1 * np.abs(bridge))).any(
-                axis=1
-            )
-            cleaned[is_line, first:end] = bridge[is_line]
+        narrowest = max(_LINE_HALF_WIDTH, 1.6 * np.interp(line, microns, steps))
+        # A spectrum may be sampled far more finely than it is resolved.
+        for half_width in (narrowest, 2 * narrowest) if size < _RESOLVED_SAMPLES else (narrowest,):
+            first, end = np.searchsorted(microns, line * np.exp([-half_width, half_width]))
+            if 1 < first < end < len(microns) - 1:
+                _bridge_line(microns, cleaned, noise, slice(first, end))
     return cleaned
+
+
+def _bridge_line(microns: Array, flux: Array, noise: Array, span: slice) -> None:
+    """A parabola through the neighbours follows a band's own peak, so only a line stands above it."""
+    around = np.array([span.start - 2, span.start - 1, span.stop, span.stop + 1])
+    powers = np.vander(microns - microns[span.start], 3)
+    bridge = flux[:, around] @ (powers[span] @ np.linalg.pinv(powers[around])).T
+    threshold = np.maximum(4 * noise[:, span], _LINE_CONTRAST * np.abs(bridge))
+    is_line = (flux[:, span] - bridge > threshold).any(axis=1)
+    flux[is_line, span] = bridge[is_line]
 
 
 def _bin_weights(wavenumbers: Array, window: Window) -> sparse.csr_array:

@@ -19,6 +19,7 @@ _SPELLINGS = {
     r"\bthz\b": "THz",
     r"\bev\b": "eV",
     r"\bergs\b": "erg",
+    "−": "-",
     r"/\s*cm\^?-1": " cm",
     r"/\s*(pix(el)?|beam|spaxel)\b": "",
     "²": "2",

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from schemas.errors import InputError
-from schemas.grid import BAND_NAMES, BANDS, EDGES, N_BINS, N_LOW_BINS
+from schemas.grid import BAND_NAMES, BANDS, EDGES, N_BINS, N_LOW_BINS, TYPICAL_INTENSITY
 from schemas.limits import CHARGES
 from schemas.model_card import UNKNOWN_LEVEL
 from schemas.references import BINNED_COLUMNS, N_FOLDS, REFERENCE_COLUMNS
@@ -174,12 +174,16 @@ class References:
         """Shares and totals on pahscreen's grid. Totals are NaN where they are not absolute."""
         absolute = self.frame["absolute"].to_numpy()
         intensity = np.zeros((len(self), N_BINS))
-        for name, band in zip(BAND_NAMES, BANDS, strict=True):
+        # A reference's low band can reach past ours, and hold a nitrile's stretch. Bands that were
+        # normalised apart get typical totals, so that such a line has a fair share of our high
+        # band.
+        typical = self.molecules.n_atoms_and_hydrogens * TYPICAL_INTENSITY
+        for name, guesses in zip(BAND_NAMES, typical.T, strict=True):
             for row, (edges, values) in enumerate(self.band(name)):
-                moved = np.diff(np.interp(EDGES, edges, np.append(0, values.cumsum())))
-                # Bands that are normalised apart cannot hand intensity to each other.
-                kept = slice(None) if absolute[row] else band
-                intensity[row, kept] += moved[kept]
+                scale = 1 if absolute[row] or not values.any() else guesses[row] / values.sum()
+                intensity[row] += scale * np.diff(
+                    np.interp(EDGES, edges, np.append(0, values.cumsum()))
+                )
         for row in self.frame["wavenumbers"].is_not_null().arg_true():
             intensity[row] = bin_lines(*lines_of(self.frame, row))
         shares, totals = split_bands(intensity)

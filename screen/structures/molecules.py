@@ -78,6 +78,12 @@ class Molecules:
     def planar(self) -> Array:
         return self["n_coves"] + self["n_fjords"] == 0
 
+    @property
+    def n_atoms_and_hydrogens(self) -> Array:
+        """What the two bands' totals scale with. Neither is ever zero."""
+        counts = [self.skeletons.sizes, np.maximum(self["n_hydrogen"], 1)]
+        return np.stack(counts, axis=1, dtype=np.float32)
+
     def n_unpaired(self, indices: Array, charges: Array) -> Array:
         """Unpaired electrons of the molecules at `indices`, each in its charge."""
         return unpaired_electrons(self["n_radicals"][indices], charges)

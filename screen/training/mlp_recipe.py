@@ -34,6 +34,8 @@ _ROWS_FOR_FULL_TRUST = 100
 _MIN_ABSOLUTE_ROWS = 10
 # An epoch repeats the DFT rows until they are about this share of it.
 _DFT_SHARE, _MAX_REPEATS = 0.05, 12
+# A group that the teacher does not cover has only its few DFT rows to be learned from.
+_UNLABELLED_GROUP_REPEATS = 5
 # The first layer must stay small enough to ship, and to stay in the processor's cache.
 _MAX_MODELLED_FRAGMENTS = 12_000
 _BATCH = 4096
@@ -172,6 +174,13 @@ def _examples(engine: MlpEngine, parts: list[Labels]) -> Examples:
     repeats[: len(parts[0])] = np.clip(
         round(_DFT_SHARE * len(repeats) / len(parts[0])), 1, _MAX_REPEATS
     )
+    if len(parts) > 1:
+        labelled = np.bitwise_or.reduce(
+            np.concatenate([part.molecules["groups"] for part in parts[1:]])
+        )
+        repeats[np.flatnonzero(parts[0].molecules["groups"] & ~labelled)] *= (
+            _UNLABELLED_GROUP_REPEATS
+        )
     level_index = np.array([engine.card.levels.index(name) for name in names])[level_of_row]
     targets = map(joined, ("shares", "totals", "degeneracy"))
     return Examples(Inputs.join(inputs), joined("charges"), level_index, *targets, repeats)  # type: ignore[call-arg]

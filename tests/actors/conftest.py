@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -24,6 +25,12 @@ def wait_until(condition, seconds=120):
     return result
 
 
+def needs_namespace(flag):
+    allowed = shutil.which("ip") and not subprocess.run(["unshare", flag, "true"]).returncode
+    if not allowed:
+        pytest.skip("needs iproute2, and permission to make namespaces")
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -40,14 +47,21 @@ class Launcher:
 
     def __init__(self):
         self.environment = dict(os.environ)
-        self._marks = {}
+        self._marks, self._prefix = {}, ()
+
+    def isolate(self):
+        """Start everything from now on in a network namespace that has only loopback."""
+        script = "ip link set lo up && echo ready && exec sleep 3600"
+        holder = self.start("unshare", "-n", "sh", "-c", script, stdout=subprocess.PIPE)
+        assert holder.stdout.readline() == "ready\n"
+        self._prefix = ("nsenter", "-t", holder.pid, "-n")
 
     def start(self, *command, **options):
         mark = uuid.uuid4().hex
         environment = self.environment | {"STARTED_BY_TEST": mark}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(
-            list(map(str, command)), env=environment, text=True, **quiet | options
+            list(map(str, self._prefix + command)), env=environment, text=True, **quiet | options
         )
         self._marks[process] = mark
         return process

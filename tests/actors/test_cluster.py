@@ -17,9 +17,9 @@ from tests.actors.conftest import (
     free_port,
     has_shards,
     listens,
+    needs_namespace,
     wait_until,
 )
-from tests.actors.test_embedded import needs_namespace
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
 RAY = Path(sys.executable).with_name("ray")
@@ -29,7 +29,7 @@ class Cluster:
     """Separate Ray nodes on loopback. The head has no CPU, so all work is on the others."""
 
     def __init__(self, launcher, folder):
-        self.launcher, self.address = launcher, f"127.0.0.1:{free_port()}"
+        self.launcher, self.address = launcher, f"127.0.0.2:{free_port()}"
         self.dashboard = free_port()
         options = (
             "--head",
@@ -69,7 +69,7 @@ class Cluster:
         shared = (
             "--block",
             "--node-ip-address",
-            "127.0.0.1",
+            "127.0.0.2",
             "--object-store-memory",
             100_000_000,
             "--min-worker-port",
@@ -77,13 +77,26 @@ class Cluster:
             "--max-worker-port",
             0,
         )
-        node = self.launcher.start(*prefix, RAY, "start", *options, *shared, stdout=subprocess.PIPE)
-        assert any("Ray runtime started" in line for line in node.stdout)
-        return node
+        node = self.launcher.start(
+            *prefix,
+            RAY,
+            "start",
+            *options,
+            *shared,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        said = []
+        for line in node.stdout:
+            said.append(line)
+            if "Ray runtime started" in line:
+                return node
+        raise AssertionError("".join(said))
 
 
 @pytest.fixture(scope="module")
 def cluster():
+    needs_namespace("-n")
     with (
         tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder,
         dead_end_proxies() as proxies,
@@ -94,6 +107,9 @@ def cluster():
             | proxies
             | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "test", "PYTHONUNBUFFERED": "1"}
         )
+        # Ray joins nodes only with this, and then takes 127.0.0.1 to mean the outside address.
+        launcher.environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"
+        launcher.isolate()
         started = Cluster(launcher, folder)
         started.add_node()
         yield started

@@ -1,7 +1,6 @@
 import json
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,16 +14,8 @@ import pytest
 import screen
 from jobs.screening import run
 from schemas.job import load_job
-from tests.actors.conftest import JOB, finishes, has_shards, living, wait_until
+from tests.actors.conftest import JOB, finishes, has_shards, living, needs_namespace, wait_until
 from tests.helpers import PAHSCREEN, ROOT, emd, file_digests, run_command
-
-
-def needs_namespace(flag):
-    if (
-        not shutil.which("ip")
-        or subprocess.run(["unshare", flag, "true"], capture_output=True).returncode
-    ):
-        pytest.skip("needs iproute2, and permission to make namespaces")
 
 
 def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):

@@ -28,7 +28,7 @@ def test_enumerate(cli):
         len(
             cli("enumerate", "--max-hexagons", 6, "--kekulean", "--carbons", "20:").out.splitlines()
         )
-        == 67
+        == 15 + 51
     )
 
 

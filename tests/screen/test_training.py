@@ -42,7 +42,7 @@ def mean_error(evaluation, column="emd_low"):
 def test_the_mlp_learns_and_only_the_encoded_charge_tells_ions_apart(table, tmp_path):
     errors = {}
     for encoding in ("embedding", "one-hot", "none"):
-        options = Training(engine="mlp", charge_encoding=encoding, epochs=30)
+        options = Training(engine="mlp", charge_encoding=encoding, epochs=120)
         test = train_and_test([table], tmp_path / encoding, options, "6:2:2")
         errors[encoding] = mean_error(test)
     assert (
