@@ -1,5 +1,6 @@
 """A pool of actors over a cluster's processors, on Ray's own ActorPool and retries."""
 
+import gc
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -33,6 +34,8 @@ class Host:
 
     def __init__(self, environment: dict[str, str], build: bytes) -> None:
         os.environ.update(environment)
+        # As in the command itself: rare collections make the heavy imports faster.
+        gc.set_threshold(200_000)
         self._build, self._worker = build, None
 
     def call(self, index: int, method: str, arguments: bytes) -> tuple[int, Any]:

@@ -1,5 +1,7 @@
 """The `pahscreen` command."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -27,6 +29,10 @@ for name in _COMMANDS:
 
 
 def main() -> None:
+    # Importing torch makes millions of objects, and scanning them for cycles, as it goes and
+    # again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app()

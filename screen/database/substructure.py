@@ -9,7 +9,7 @@ from rdkit import Chem, rdBase
 from schemas.columns import ROW
 from schemas.errors import InputError
 from screen.progress import Report
-from screen.structures.geometry import delocalised
+from screen.structures.aromatic import delocalised
 
 if TYPE_CHECKING:
     from screen.database.reader import Database

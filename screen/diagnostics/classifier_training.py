@@ -146,7 +146,10 @@ def _smooth_noise(n_rows: int, random: np.random.Generator) -> Array:
 
 
 def _class_chances(random: np.random.Generator) -> Array:
-    """For each class, ragged and then compact. Before the data, a source is as likely neutral as ionised."""
+    """For each class, ragged and then compact.
+
+    Before the data, a source is as likely neutral as ionised.
+    """
     ionised = random.random(_GROUP)
     ions, sizes = (
         random.dirichlet(np.full(N_CHARGES - 1, 0.7), _GROUP),

@@ -69,8 +69,10 @@ def predict_all(
             groups = {str(name): rows[level[rows] == name] for name in set(level[rows])}
         for name, own in groups.items():
             part = engine.predict(batch, molecule_of_row[own] - first, charges[own], name)
+            # A slice copies several times faster than a list of rows.
+            place = slice(own[0], own[-1] + 1) if len(groups) == 1 else own
             for field, values in arrays.items():
-                values[own] = getattr(part, field)
+                values[place] = getattr(part, field)
             if part.lines:
                 lines.update(zip(own, part.lines, strict=True))
     return Prediction(**arrays, lines=[lines[row] for row in range(n_rows)] if lines else None)

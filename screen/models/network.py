@@ -106,7 +106,9 @@ class Network(nn.Module):
             positive = output.clamp(-_MAX_LOGIT, _MAX_LOGIT).exp_()
         values = positive[:, :-1] if self.settings.intensities == "totals" else positive
         sums = values.sum(dim=1, keepdim=True) + 1e-30
-        factor = positive[:, -1:] if self.settings.intensities == "totals" else sums
+        factor = (
+            positive[:, -1:] if self.settings.intensities == "totals" else sums / values.shape[1]
+        )
         return values * sums.reciprocal(), factor
 
 

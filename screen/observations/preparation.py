@@ -11,15 +11,18 @@ from screen.spectra import Array
 
 # Rest wavelengths, in µm, of the lines that are bright in star-forming regions and galaxies:
 # hydrogen recombination, H2 S(1) to S(7), and fine-structure lines.
+# Those on the very peak of a band (3.297 and 7.652) are left to the running median.
 _GAS_LINES_UM = (
-    *(2.873, 3.039, 3.297, 5.908, 7.460, 7.503, 12.372),
+    *(2.873, 3.039, 5.908, 7.460, 7.503, 12.372),
     *(17.035, 12.279, 9.665, 8.025, 6.910, 6.109, 5.511),
-    *(6.985, 7.652, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.713),
+    *(6.985, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.713),
 )
 # As shares of the wavelength: half a line's width at most, and the running median's width,
 # which lies between that of a line and that of the narrowest PAH band.
 _LINE_HALF_WIDTH, _MEDIAN_WIDTH = 0.002, 0.012
-_RESOLVED_SAMPLES, _LINE_CONTRAST = 9, 0.2
+# Half the width of a line at a resolving power of 100, and the least height of a line.
+_WIDE_LINE, _LINE_CONTRAST = 0.009, 0.2
+_RESOLVED_SAMPLES = 9
 _SIGMA_PER_DEVIATION = 1.4826
 # A step this many times its neighbours', and wider than a bin or two, is a gap.
 _GAP_STEPS, _GAP_WAVENUMBERS, _LONGEST_STEP = 5.0, 30.0, 0.06
@@ -144,7 +147,9 @@ def _without_gas_lines(microns: Array, flux: Array) -> Array:
     for line in _GAS_LINES_UM:
         narrowest = max(_LINE_HALF_WIDTH, 1.6 * np.interp(line, microns, steps))
         # A spectrum may be sampled far more finely than it is resolved.
-        for half_width in (narrowest, 2 * narrowest) if size < _RESOLVED_SAMPLES else (narrowest,):
+        for half_width in sorted(
+            {narrowest, narrowest if size >= _RESOLVED_SAMPLES else max(narrowest, _WIDE_LINE)}
+        ):
             first, end = np.searchsorted(microns, line * np.exp([-half_width, half_width]))
             if 1 < first < end < len(microns) - 1:
                 _bridge_line(microns, cleaned, noise, slice(first, end))
@@ -152,7 +157,9 @@ def _without_gas_lines(microns: Array, flux: Array) -> Array:
 
 
 def _bridge_line(microns: Array, flux: Array, noise: Array, span: slice) -> None:
-    """A parabola through the neighbours follows a band's own peak, so only a line stands above it."""
+    """A parabola through the neighbours follows a band's own peak, so only a line stands
+    above it.
+    """
     around = np.array([span.start - 2, span.start - 1, span.stop, span.stop + 1])
     powers = np.vander(microns - microns[span.start], 3)
     bridge = flux[:, around] @ (powers[span] @ np.linalg.pinv(powers[around])).T

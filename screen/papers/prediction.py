@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.ensemble import RandomForestClassifier
+from imblearn.ensemble import BalancedRandomForestClassifier
 
 from schemas.errors import InputError
 from schemas.grid import CENTRES
@@ -177,10 +177,9 @@ def _classify_charge(references: References, results: Results) -> None:
         results.notes.append("Table 1 needs spectra in at least two of the charges -1, 0 and +1.")
         return
 
-    def forest() -> RandomForestClassifier:
-        return RandomForestClassifier(
-            100, class_weight="balanced_subsample", n_jobs=-1, random_state=0
-        )
+    def forest() -> Any:
+        # The paper's classes are equally large. Each tree here draws as many rows of each.
+        return BalancedRandomForestClassifier(100, random_state=0)
 
     found = np.empty_like(classes)
     for fold in np.unique(folds):

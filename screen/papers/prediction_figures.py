@@ -118,7 +118,8 @@ def encodings(errors: dict[str, pl.DataFrame]) -> Figure:
             )
             panel.axvline(values.mean(), color=colour, ls="--")
         panel.set(xscale="log", title=f"{name} ({len(rows):,} spectra)")
-        panel.legend(loc="upper right")
+        panel.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
+    axes[0, 0].set_ylim(top=1.3 * axes[0, 0].get_ylim()[1])
     figure.supxlabel(EMD, size=9)
     figure.supylabel("Test spectra", size=9)
     return figure

@@ -7,12 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
+from scipy.spatial.distance import pdist, squareform
 
 from schemas.errors import InputError
+from screen.structures.aromatic import delocalised
+from screen.structures.checks import accept_smiles
+from screen.structures.groups import GROUP_BIT
+from screen.structures.molecules import Molecules
+from screen.vibrations.framework import COVERED_GROUPS, build_framework
 
 # Nonbonded atoms in real, crowded PAHs stay above this: a bay's hydrogens are 1.9 to 2.0 Å apart.
 CLASH_DISTANCE_ANGSTROM = 1.55
-_N_CONFORMERS = 6
+_N_ROUNDS, _N_CONFORMERS = 5, 3
+_LIFT_ANGSTROM = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,47 +47,71 @@ class Geometry:
 def embed(smiles: str) -> Geometry:
     """Return the lowest of a few seeded, force-field-relaxed conformers.
 
-    Distance geometry lifts coves and fjords out of the plane, where a flat drawing
-    would leave an optimiser on a saddle point. Heavy atoms keep the order of the SMILES.
+    Coves and fjords start out of the plane: a flat start would leave an optimiser on a saddle
+    point. For a canonical SMILES, heavy atoms keep its order.
     """
-    molecule = Chem.AddHs(delocalised(smiles))
+    accepted = accept_smiles([smiles])
+    is_flake = len(accepted.molecules) and not accepted.molecules["groups"][0] & ~COVERED_GROUPS
+    molecule = Chem.AddHs(
+        delocalised(accepted.molecules.smiles[0].decode() if is_flake else smiles)
+    )
+    nonbonded = Chem.GetDistanceMatrix(molecule) > 1
+    for seed in range(1, _N_ROUNDS + 1):
+        molecule.RemoveAllConformers()
+        with rdBase.BlockLogs():
+            if is_flake:
+                _add_buckled(molecule, accepted.molecules, seed)
+            else:
+                _add_random(molecule, seed)
+            energies = _relax(molecule)
+        for index in np.argsort(energies):
+            points = molecule.GetConformer(int(index)).GetPositions()
+            if squareform(pdist(points))[nonbonded].min(initial=np.inf) > CLASH_DISTANCE_ANGSTROM:
+                numbers = np.array([atom.GetAtomicNum() for atom in molecule.GetAtoms()])
+                return Geometry(numbers, _on_principal_axes(points))
+    raise InputError(f"found no clash-free 3D geometry for {smiles}")
+
+
+def _relax(molecule: Chem.Mol) -> list[float]:
+    """Each conformer's energy. To look for fragments, RDKit would kekulise, which can fail."""
+    if not molecule.GetNumConformers():
+        return []
+    outcomes = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(
+        molecule, maxIters=5000, ignoreInterfragInteractions=False
+    )
+    return [energy for _, energy in outcomes]
+
+
+def _add_buckled(molecule: Chem.Mol, flake: Molecules, seed: int) -> None:
+    """Lift the flat drawing by smooth waves along the bonds, which part atoms that overlap.
+
+    Distance geometry takes several times as long on large flakes, and can tangle them.
+    """
+    flat, adjacency = build_framework(flake.skeletons).positions, Chem.GetAdjacencyMatrix(molecule)
+    stiffness, waves = np.linalg.eigh(np.diag(adjacency.sum(axis=1)) - adjacency)
+    own = slice(1, len(flat) // 4)
+    random = np.random.default_rng(seed)
+    for _ in range(1 if flake.planar[0] else _N_CONFORMERS):
+        heights = waves[:, own] @ (random.standard_normal(own.stop - 1) / np.sqrt(stiffness[own]))
+        lift = (
+            0
+            if flake.planar[0] and flake["groups"][0] == GROUP_BIT["aromatic carbon"]
+            else _LIFT_ANGSTROM
+        )
+        conformer = Chem.Conformer(len(flat))
+        conformer.SetPositions(np.column_stack([flat.real, flat.imag, lift * heights]))
+        molecule.AddConformer(conformer, assignId=True)
+
+
+def _add_random(molecule: Chem.Mol, seed: int) -> None:
     parameters = rdDistGeom.ETKDGv3()
-    parameters.randomSeed = 1
+    parameters.randomSeed = seed
     parameters.useRandomCoords = True
     # The "basic knowledge" terms force rings flat, which crowded edges and bowls cannot be.
     parameters.useBasicKnowledge = False
     parameters.useExpTorsionAnglePrefs = False
-    with rdBase.BlockLogs():
-        rdDistGeom.EmbedMultipleConfs(molecule, _N_CONFORMERS, parameters)
-        outcomes = rdForceFieldHelpers.UFFOptimizeMoleculeConfs(molecule, maxIters=5000)
-    nonbonded = Chem.GetDistanceMatrix(molecule) > 1
-    for index in np.argsort([energy for _, energy in outcomes]):
-        distances = Chem.Get3DDistanceMatrix(molecule, confId=int(index), force=True)
-        if distances[nonbonded].min(initial=np.inf) > CLASH_DISTANCE_ANGSTROM:
-            return Geometry(
-                np.array([atom.GetAtomicNum() for atom in molecule.GetAtoms()]),
-                _on_principal_axes(molecule.GetConformer(int(index)).GetPositions()),
-            )
-    raise InputError(f"found no clash-free 3D geometry for {smiles}")
-
-
-def delocalised(smiles: str) -> Chem.Mol:
-    """Every unsaturated ring atom is aromatic here, so that radicals stay flat and match SMARTS."""
-    molecule = Chem.MolFromSmiles(smiles)
-    for atom in molecule.GetAtoms():
-        if atom.IsInRing() and atom.GetTotalDegree() <= 3:
-            atom.SetNumExplicitHs(atom.GetTotalNumHs())
-            atom.SetNoImplicit(True)
-            atom.SetIsAromatic(True)
-            atom.SetHybridization(Chem.HybridizationType.SP2)
-    for bond in molecule.GetBonds():
-        ends = (bond.GetBeginAtom(), bond.GetEndAtom())
-        if bond.IsInRing() and all(atom.GetIsAromatic() for atom in ends):
-            bond.SetBondType(Chem.BondType.AROMATIC)
-            bond.SetIsAromatic(True)
-            bond.SetIsConjugated(True)
-    molecule.UpdatePropertyCache(strict=False)
-    return molecule
+    parameters.ignoreSmoothingFailures = True
+    rdDistGeom.EmbedMultipleConfs(molecule, 2 * _N_CONFORMERS, parameters)
 
 
 def _on_principal_axes(coordinates: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -62,7 +62,8 @@ class MlpRecipe:
             trainer = MlpTrainer(engine, examples, self.training, device)
             card.epochs_trained = trainer.fit(validation, work / "mlp.safetensors", report)
         else:
-            is_held = held_back(self.dft)
+            # A network that is meant to stop early, as the paper's is, has only the one phase.
+            is_held = held_back(self.dft) & (self.training.patience is None)
             held, repeats = self.dft.where(is_held), examples.repeats.copy()
             repeats[np.flatnonzero(is_held)] = 0
             trainer = MlpTrainer(engine, replace(examples, repeats=repeats), self.training, device)

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import screen
+from actors.cluster import cluster
 from jobs.screening import run
 from schemas.job import load_job
 from tests.actors.conftest import JOB, finishes, has_shards, living, needs_namespace, wait_until
@@ -167,3 +168,20 @@ def test_dft_side_by_side_and_resumed(tmp_path):
         first.filter(charge=0)["wavenumbers"][0], [1595, 3657, 3756], rtol=0.07
     )
     assert first["wall_seconds"].min() > 0
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_a_fast_producer_never_runs_ahead_of_slow_workers():
+    taken = []
+
+    def tasks():
+        for number in range(30):
+            taken.append(number)
+            yield (number,)
+
+    with cluster(None) as environment:
+        from actors.pool import Pool
+
+        for n_done, _ in enumerate(Pool(list, 2, environment).unordered("count", tasks()), 1):
+            assert len(taken) <= n_done + 2
+    assert n_done == 30

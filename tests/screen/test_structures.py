@@ -260,7 +260,15 @@ def test_selection_within_sizes():
 
 @pytest.mark.parametrize(
     "smiles",
-    [h.PYRENE, h.PHENALENYL, h.HELICENE_4, h.HELICENE_5, h.NAPHTHOL, *random_smiles(3, (40, 70))],
+    [
+        h.PYRENE,
+        h.PHENALENYL,
+        h.HELICENE_4,
+        h.HELICENE_5,
+        h.NAPHTHOL,
+        *random_smiles(3, (40, 70)),
+        *random_smiles(1, (160, 160)),
+    ],
 )
 def test_geometries_are_clash_free_and_flat_only_where_they_can_be(smiles):
     molecules = molecules_of(smiles)
