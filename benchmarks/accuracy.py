@@ -219,7 +219,7 @@ def _sensitivity(path: Path, database: Path) -> pl.DataFrame:
         options: dict[str, Any] = dict(changed)
         found, fitted = (
             screen.diagnose(path, **options),
-            screen.fit(path, database, draws=10, **options).values,
+            screen.fit(path, database, **options).values,
         )
         rows.append(
             {

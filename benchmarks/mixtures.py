@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 import screen
-from screen.diagnostics.fitting import QUANTITIES
-from screen.diagnostics.populations import N_CLASSES, NEUTRAL, class_of, draw_mixtures, marginals
+from screen.diagnostics.candidates import QUANTITIES, quantities_of
+from screen.diagnostics.populations import N_CLASSES, NEUTRAL, class_of, draw_mixtures
 from screen.progress import Report, silent
 
 _NOISE, _MOLECULES = 0.03, 40
@@ -16,7 +16,7 @@ _MICRONS = np.append(np.geomspace(2.8, 3.7, 60), np.geomspace(5.2, 20, 300))
 
 
 def known_mixtures(
-    fitted: Path, drawn_from: Path, n_mixtures: int, draws: int = 200, report: Report = silent
+    fitted: Path, drawn_from: Path, n_mixtures: int, report: Report = silent
 ) -> pl.DataFrame:
     """For each quantity: the fit's error, and how often its 90% interval holds the truth.
 
@@ -35,17 +35,14 @@ def known_mixtures(
         n_mixtures, -1
     )
     mixtures = draw_mixtures(classes, chances, np.full(n_mixtures, _MOLECULES), random)
-    charge, size = marginals(mixtures @ np.eye(N_CLASSES)[classes])
     truths, rows = (
-        np.column_stack([1 - charge[:, NEUTRAL], charge, size, mixtures @ spectra.n_carbon]),
+        quantities_of(mixtures @ np.eye(N_CLASSES)[classes], mixtures @ spectra.n_carbon),
         [],
     )
     for done, (flux, truth) in enumerate(zip(mixtures @ curves, truths, strict=True)):
         report("known mixtures", done, n_mixtures)
         noisy = flux / flux.max() + _MICRONS / 20 + random.normal(0, _NOISE, len(flux))
-        fit = screen.fit(
-            screen.Observation.of(_MICRONS, noisy, np.full(len(flux), _NOISE)), fitted, draws=draws
-        )
+        fit = screen.fit(screen.Observation.of(_MICRONS, noisy, np.full(len(flux), _NOISE)), fitted)
         for name, true in zip(QUANTITIES, truth, strict=True):
             low, high = fit.intervals[name]
             rows.append(

@@ -12,7 +12,7 @@ from screen.progress import Report, silent
 
 SUITES = ("timing", "throughput", "scaling", "commands", "training", "accuracy", "mixtures")
 DEFAULT_SUITES = ("throughput", "scaling", "commands")
-_N_MIXTURES = 40
+_N_MIXTURES = 30
 
 
 def run_suites(

@@ -19,6 +19,7 @@ from screen.dft import OWN_RESULTS
 from screen.models.physics import one_thread
 from screen.plots.style import PALETTE, panels, styled
 from screen.structures.checks import require_smiles
+from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
 from screen.structures.sampling import Sampler
 
@@ -73,8 +74,10 @@ def timing(
 
 
 def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
-    """Geometry, Hessian and intensities of neutrals."""
+    """Geometry, Hessian and intensities of neutral benzenoids."""
     runs = pl.read_parquet(OWN_RESULTS).filter(status="ok", charge=0, dipoles_only=False)
+    groups = require_smiles(runs["smiles"].to_list()).molecules["groups"]
+    runs = runs.filter(groups == GROUP_BIT["aromatic carbon"])
     if measure_again:
         from jobs.dft import run_dft
         from screen.dft.tasks import make_tasks

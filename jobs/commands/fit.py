@@ -24,8 +24,8 @@ def command(
     remove_continuum: options.Continuum = True,
     remove_gas_lines: options.GasLines = True,
     draws: Annotated[
-        int, Option(min=10, max=100_000, help="Monte Carlo draws for the intervals.")
-    ] = 200,
+        int, Option(min=2000, max=1_000_000, help="Monte Carlo draws for the intervals.")
+    ] = 20_000,
     plot: options.Plot = None,
     no_plot: options.NoPlot = False,
     maps: options.Maps = None,
@@ -44,14 +44,14 @@ def command(
     fields = {"answer": fit.answer, "residual": as_text(fit.residual)}
     for name, value in fit.values.items():
         digits = 0 if name == "mean_carbons" else 2
-        fields[name] = "{:.{d}f}  (90%: {:.{d}f} to {:.{d}f})".format(
-            value, *fit.intervals[name], d=digits
+        fields[name] = "{:.{d}f}  (90%: {:.{d}f} to {:.{d}f}; best fit {:.{d}f})".format(
+            value, *fit.intervals[name], fit.best_fit[name], d=digits
         )
     fields |= dict.fromkeys(result["missing_classes"], "not in the database, so no share")
     print_fields(fields | context_fields(result), as_json=False)
     if fit.values:
         print(
-            f"\nThe largest of {len(fit.components)} components. "
+            f"\nThe largest of {len(fit.components)} components of the best fit. "
             "Other molecules fit almost as well."
         )
         print_table(

@@ -28,6 +28,7 @@ from screen.diagnostics.populations import (
     draw_mixtures,
     log_uniform,
     marginals,
+    population_chances,
 )
 from screen.models.folder import Model
 from screen.models.physics import one_thread
@@ -42,7 +43,7 @@ from screen.training.optimiser import Adam, one_cycle
 _SIZE_RANGES, _MOLECULES_PER_SIZE = ((20, 49), (50, 99), (100, 200)), 1500
 _GROUP, _TRAINING_GROUPS, _TEST_GROUPS = 100, 800, 120
 _WIDTH, _EPOCHS, _BATCH, _LEARNING_RATE = 128, 12, 256, 5e-3
-_PURE_SHARE, _MOST_MOLECULES, _N_EXAMPLES = 0.4, 200, 2000
+_MOST_MOLECULES, _N_EXAMPLES = 200, 2000
 # How real spectra differ from the model's: each band's position in cm⁻¹, the widths, each band's
 # strength, and noise as a share of the strongest band. Observed bands lie up to 40 cm⁻¹ from
 # harmonic ones, and a classifier that trusted positions would read that as charge.
@@ -146,21 +147,8 @@ def _smooth_noise(n_rows: int, random: np.random.Generator) -> Array:
 
 
 def _class_chances(random: np.random.Generator) -> Array:
-    """For each class, ragged and then compact.
-
-    Before the data, a source is as likely neutral as ionised.
-    """
-    ionised = random.random(_GROUP)
-    ions, sizes = (
-        random.dirichlet(np.full(N_CHARGES - 1, 0.7), _GROUP),
-        random.dirichlet(np.full(N_SIZES, 0.7), _GROUP),
-    )
-    pure = random.random(_GROUP) < _PURE_SHARE
-    ionised[pure] = ionised[pure].round()
-    for shares in (ions, sizes):
-        shares[pure] = shares[pure] == shares[pure].max(axis=1, keepdims=True)
-    charges = np.insert(ions * ionised[:, None], NEUTRAL, 1 - ionised, axis=1)
-    by_class = (charges[:, :, None] * sizes[:, None, :]).reshape(_GROUP, N_CLASSES, 1)
+    """For each class: of its ragged molecules, and then of its compact ones."""
+    by_class = population_chances(_GROUP, random)[:, :, None]
     return (by_class * (random.dirichlet([0.5, 0.5], (_GROUP, 1)) + 1e-9)).reshape(_GROUP, -1)
 
 

@@ -7,48 +7,34 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from schemas.columns import ROW
 from schemas.errors import InputError
 from schemas.limits import SIZE_CLASS_NAMES
-from screen.database.query import Selection, collect
 from screen.database.reader import Database
-from screen.database.scanning import emission_of, scan
-from screen.diagnostics.nonnegative import solve
+from screen.diagnostics.candidates import QUANTITIES, Candidates, load_candidates
+from screen.diagnostics.monte_carlo import MIN_DRAWS, estimate
 from screen.diagnostics.populations import (
     CHARGE_CLASS_NAMES,
     N_CLASSES,
-    NEUTRAL,
-    class_of,
-    draw_mixtures,
-    log_uniform,
     marginals,
 )
 from screen.diagnostics.source import Source, has_bands
-from screen.observations.preparation import Prepared
 from screen.observations.reading import Observation
 from screen.progress import Report, silent
 from screen.spectra import Array
 
-QUANTITIES = ("ionised_share", *CHARGE_CLASS_NAMES, *SIZE_CLASS_NAMES, "mean_carbons")
-# About 3 GB of candidates for a full JWST range.
-MAX_ROWS = 10_000_000
 MAX_PIXELS = 100_000
-# No bin counts as known better than this share of the strongest band.
-_ERROR_FLOOR = 0.003
-# Candidates for each Monte Carlo fit and for each pixel of a cube, drawn at random.
+# Candidates for each pixel of a cube, drawn at random.
 _SUBSET = 8000
-# Simulated populations: their molecules, and how closely their classes follow the best fit.
-_POPULATION, _CONCENTRATION, _SPREAD = (5, 200), 8.0, 0.3
-_INTERVAL = (5, 95)
 
 
 @dataclass(frozen=True)
 class Fit:
     """`answer` is "ok", or says why there is no fit.
 
-    `values` and `intervals` (90%) are by QUANTITIES. A share is of the emitted energy, and a
-    class that the database lacks has none. `components` has each molecule's row and `share`,
-    and `curves` what each adds to the fitted bands.
+    `values` and `intervals` (90%) are the Monte Carlo estimates of QUANTITIES. A share is of the
+    emitted energy, and a class that the database lacks has none. `components` has the best
+    fit's molecules with their `share`, `best_fit` the QUANTITIES of just those, and `curves`
+    what each adds to the bands.
     """
 
     source: Source
@@ -56,6 +42,7 @@ class Fit:
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, list[float]] = field(default_factory=dict)
     components: pl.DataFrame = field(default_factory=pl.DataFrame)
+    best_fit: dict[str, float] = field(default_factory=dict)
     curves: Array = field(default_factory=lambda: np.empty((0, 0)))
     n_candidates: int = 0
     maps: dict[str, Array] = field(default_factory=dict)
@@ -79,6 +66,7 @@ class Fit:
             "size": among(SIZE_CLASS_NAMES),
             **{name: self.values.get(name) for name in ("ionised_share", "mean_carbons")},
             "intervals": self.intervals,
+            "best_fit": self.best_fit,
             "missing_classes": [
                 name for name in QUANTITIES if self.values and name not in self.values
             ],
@@ -94,48 +82,11 @@ class Fit:
         return fit_figure(self)
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """Each candidate's bands, divided by the observation's `errors` and then by their `lengths`."""
-
-    columns: Array
-    lengths: Array
-    errors: Array
-    rows: Array
-    classes: Array
-    n_carbon: Array
-
-    def take(self, indices: Array) -> "Candidates":
-        each = (self.rows, self.classes, self.n_carbon)
-        return Candidates(
-            self.columns[indices],
-            self.lengths[indices],
-            self.errors,
-            *(own[indices] for own in each),
-        )
-
-    def fit(self, bands: Array) -> tuple[Array, Array]:
-        """The mixture's members, and how many photons each absorbs."""
-        members, weights = solve(self.columns, bands / self.errors)
-        return members, weights / self.lengths[members]
-
-    def bands(self, members: Array, photons: Array) -> Array:
-        return self.columns[members] * (photons * self.lengths[members])[:, None] * self.errors
-
-    def class_shares(self, members: Array, photons: Array) -> Array:
-        return np.bincount(self.classes[members], photons, N_CLASSES) / max(photons.sum(), 1e-300)
-
-    def quantities(self, members: Array, photons: Array) -> Array:
-        (charge,), (size,) = marginals(self.class_shares(members, photons))
-        carbons = photons @ self.n_carbon[members] / max(photons.sum(), 1e-300)
-        return np.array([1 - charge[NEUTRAL], *charge, *size, carbons])
-
-
 def fit(
     spectrum: str | Path | Observation,
     db: str | Path | Database,
     where: str | None = None,
-    draws: int = 200,
+    draws: int = 20_000,
     report: Report = silent,
     **options: Any,
 ) -> Fit:
@@ -144,6 +95,8 @@ def fit(
         db if isinstance(db, Database) else Database(db),
         Source.read(spectrum, options),
     )
+    if draws < MIN_DRAWS:
+        raise InputError(f"intervals need at least {MIN_DRAWS:,} draws")
     if source.whole is None or source.problem:
         return Fit(source, source.problem or "")
     if source.pixels and len(source.pixels.bands) > MAX_PIXELS:
@@ -159,8 +112,14 @@ def fit(
         return Fit(source, "no mixture of these molecules resembles the spectrum")
     order = np.argsort(-photons)
     members, photons = members[order], photons[order]
-    values = candidates.quantities(members, photons)
-    intervals = monte_carlo_intervals(candidates, members, photons, source, draws, report)
+    curves = candidates.bands(members, photons)
+    fitted = curves.sum(axis=0)
+    # Where the model cannot follow the observation, the misfit counts as noise.
+    misfit = max(1, np.sqrt(np.mean(((bands - fitted) / candidates.errors) ** 2)))
+    noise = source.whole.window.without_continuum(
+        np.diag(misfit * candidates.errors), source.treatment
+    )
+    values, intervals = estimate(candidates, fitted, noise, draws)
     present = np.append(
         True,
         np.hstack([*marginals(np.bincount(candidates.classes, minlength=N_CLASSES)), [[1]]]) > 0,
@@ -173,7 +132,8 @@ def fit(
         dict(zip(names, values[present].tolist(), strict=True)),
         dict(zip(names, intervals[present].tolist(), strict=True)),
         components.insert_column(0, pl.Series("share", photons / photons.sum())),
-        candidates.bands(members, photons),
+        dict(zip(names, candidates.quantities(members, photons)[present].tolist(), strict=True)),
+        curves,
         len(candidates.rows),
         {
             name: image
@@ -183,97 +143,15 @@ def fit(
     )
 
 
-def load_candidates(
-    database: Database, where: str | None, source: Source, whole: Prepared, report: Report
-) -> Candidates:
-    """One cascade over the database. Everything after it works on these few bins."""
-    table = Selection(where).matching(database).filter("absolute")
-    rows = collect(table.select(ROW, "charge", "n_carbon", "n_hydrogen").head(MAX_ROWS + 1))
-    if not 0 < len(rows) <= MAX_ROWS:
-        raise InputError(f"fit needs 1 to {MAX_ROWS:,} rows with absolute intensities: see --where")
-    errors = np.hypot(whole.errors[0], _ERROR_FLOOR * whole.bands.max())
-    # Flux comes on any scale, which float32 may not hold.
-    response = (whole.window.response(source.treatment) * (errors.min() / errors)).astype(
-        np.float32
-    )
-    columns, lengths, done = np.empty((len(rows), len(errors)), np.float32), np.empty(len(rows)), 0
-
-    def weighted(part: pl.DataFrame, shares: Array, totals: Array) -> tuple[Array, Array]:
-        bands = emission_of(part, shares, totals, source.treatment.energy) @ response
-        own = np.linalg.norm(bands, axis=1) + np.float32(1e-30)
-        return bands / own[:, None], own
-
-    for part, own in scan(database, rows, weighted):
-        columns[done : done + len(own)], lengths[done : done + len(own)] = part, own / errors.min()
-        done += len(own)
-        report("spectra", done, len(rows))
-    n_carbon = rows["n_carbon"].to_numpy()
-    classes = class_of(rows["charge"].to_numpy(), n_carbon)
-    return Candidates(columns, lengths, errors, rows[ROW].to_numpy(), classes, n_carbon)
-
-
-def _subset(candidates: Candidates, random: np.random.Generator) -> Array:
-    return np.sort(
-        random.choice(len(candidates.rows), min(_SUBSET, len(candidates.rows)), replace=False)
-    )
-
-
-def monte_carlo_intervals(
-    candidates: Candidates,
-    members: Array,
-    photons: Array,
-    source: Source,
-    draws: int,
-    report: Report = silent,
-) -> Array:
-    """QUANTITIES × 2, from how wrong the fit is on known mixtures like the one that it found.
-
-    Noise alone would give intervals that are far too narrow: other molecules, of other
-    classes, fit almost as well.
-    """
-    if draws < 10:
-        raise InputError("intervals need at least 10 draws")
-    assert source.whole is not None
-    random, fitted = np.random.default_rng(0), candidates.bands(members, photons).sum(axis=0)
-    misfit = np.sqrt(np.mean(((source.whole.bands[0] - fitted) / candidates.errors) ** 2))
-    noise = candidates.errors * max(1, misfit)
-    chances = (
-        random.dirichlet(
-            _CONCENTRATION * candidates.class_shares(members, photons) + _SPREAD, draws
-        )
-        + 1e-9
-    )
-    sizes = log_uniform(_POPULATION, draws, random).astype(np.int64)
-    mixtures, errors = draw_mixtures(candidates.classes, chances, sizes, random), []
-    for draw in range(draws):
-        report("Monte Carlo draws", draw, draws)
-        own = slice(*mixtures.indptr[draw : draw + 2])
-        true = mixtures.indices[own], mixtures.data[own]
-        bands = candidates.bands(*true).sum(axis=0)
-        scatter = source.whole.window.without_continuum(
-            noise * random.standard_normal(len(noise)), source.treatment
-        )
-        subset = candidates.take(_subset(candidates, random))
-        found = subset.fit(bands * (np.linalg.norm(fitted) / np.linalg.norm(bands)) + scatter)
-        errors.append(candidates.quantities(*true) - subset.quantities(*found))
-    low, high = np.percentile(errors, _INTERVAL, axis=0)
-    values = candidates.quantities(members, photons)
-    intervals = values[:, None] + np.column_stack([low.clip(max=0), high.clip(min=0)])
-    return np.vstack(
-        [
-            intervals[:-1].clip(0, 1),
-            intervals[-1].clip(candidates.n_carbon.min(), candidates.n_carbon.max()),
-        ]
-    )
-
-
 def _maps(
     candidates: Candidates, members: Array, source: Source, report: Report
 ) -> dict[str, Array]:
     """Pixels are fitted with the mean spectrum's molecules and a random subset of the others."""
     if source.pixels is None:
         return {}
-    pool = candidates.take(np.union1d(members, _subset(candidates, np.random.default_rng(0))))
+    pool = candidates.take(
+        np.union1d(members, np.random.default_rng(0).permutation(len(candidates.rows))[:_SUBSET])
+    )
     answered, values = has_bands(source.pixels), []
     for done, bands in enumerate(source.pixels.bands[answered]):
         report("pixels", done, int(answered.sum()))

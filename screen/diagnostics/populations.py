@@ -8,6 +8,7 @@ from screen.spectra import Array
 
 N_CHARGES, N_SIZES = len(CHARGES), len(SIZE_CLASS_NAMES)
 N_CLASSES = N_CHARGES * N_SIZES
+_PURE_SHARE = 0.4
 NEUTRAL = CHARGES.index(0)
 CHARGE_CLASS_NAMES = tuple(CHARGE_NAMES[charge] for charge in CHARGES)
 CLASS_NAMES = tuple(
@@ -24,6 +25,19 @@ def marginals(class_shares: Array) -> tuple[Array, Array]:
     """From rows × classes to the shares of each charge, and of each size."""
     table = class_shares.reshape(-1, N_CHARGES, N_SIZES)
     return table.sum(axis=2), table.sum(axis=1)
+
+
+def population_chances(count: int, random: np.random.Generator) -> Array:
+    """Populations × classes, pure and mixed. Before the data, neutral is as likely as ionised."""
+    ionised = random.random(count)
+    ions = random.dirichlet(np.full(N_CHARGES - 1, 0.7), count)
+    sizes = random.dirichlet(np.full(N_SIZES, 0.7), count)
+    pure = random.random(count) < _PURE_SHARE
+    ionised[pure] = ionised[pure].round()
+    for shares in (ions, sizes):
+        shares[pure] = shares[pure] == shares[pure].max(axis=1, keepdims=True)
+    charges = np.insert(ions * ionised[:, None], NEUTRAL, 1 - ionised, axis=1)
+    return (charges[:, :, None] * sizes[:, None, :]).reshape(count, N_CLASSES)
 
 
 def log_uniform(bounds: tuple[float, float], count: int, random: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
 
 # Each sign with its weight before calibration, and the least weight that calibration may give it.
-# No held-out spectrum has a fjord, so nothing could teach that weight: it is an assumption.
+# No held-out spectrum has a fjord, and few an odd ring, so those least weights are assumptions.
 SIGNS = {
     "constant": (2.3, -np.inf),
     "ion": (0.5, 0.0),
@@ -18,7 +18,7 @@ SIGNS = {
     "uncertain spin state": (0.7, 0.0),
     "fjord": (0.4, 0.4),
     "cove or fjord": (0.1, 0.0),
-    "not a benzenoid": (0.5, 0.0),
+    "not a benzenoid": (0.5, 0.4),
     "unfamiliar fragments": (0.3, 0.1),
     "log intensity per atom": (0.2, -np.inf),
     "log spread of the low band": (0.5, -np.inf),

@@ -85,17 +85,14 @@ def test_diagnose_and_fit(cli, benzenoids, tmp_path):
         "neutral",
         ["small", "medium", "large"],
     )
-    assert (
-        "not in the database"
-        in cli("fit", "seen.ecsv", "--db", benzenoids.folder.root, "--draws", 10).out
-    )
+    assert "not in the database" in cli("fit", "seen.ecsv", "--db", benzenoids.folder.root).out
     assert {path.name for path in tmp_path.glob("*.png")} == {"seen-diagnose.png", "seen-fit.png"}
 
 
 def test_import_and_evaluate(cli):
     assert "n_rows" in cli("import", OWN_RESULTS, OWN_RESULTS, "--out", "table.parquet").out
     done = cli("evaluate", "table.parquet", "--engine", "physics", "--include-trained", "--json")
-    assert (json.loads(done.out)["n_rows"], "this is not a test" in done.err) == (5, True)
+    assert (json.loads(done.out)["n_rows"], "this is not a test" in done.err) == (6, True)
 
 
 def test_the_timing_benchmark_runs(cli, tmp_path):

@@ -200,7 +200,7 @@ def test_a_cube_with_a_linear_axis_becomes_maps_that_keep_its_sky(tmp_path, popu
     fits.writeto(tmp_path / "cube.fits", cube, fits.Header(header | {"BUNIT": "MJy/sr"}))
     for result in (
         screen.diagnose(tmp_path / "cube.fits"),
-        screen.fit(tmp_path / "cube.fits", sampled, draws=10),
+        screen.fit(tmp_path / "cube.fits", sampled),
     ):
         write_maps(result.maps, result.source.observation.header, tmp_path / "maps.fits")
         image, written = fits.getdata(tmp_path / "maps.fits", "IONISED_SHARE", header=True)
@@ -226,13 +226,13 @@ def test_the_search_equals_scipys_nnls(seed, n_columns):
 
 def test_fit_finds_known_shares_with_intervals_that_hold_them(sampled, tmp_path):
     other = screen_in_process(tmp_path / "other", sample=600, carbons="25:200", seed=6)
-    table = known_mixtures(sampled.folder.root, other.folder.root, 10, draws=40)
+    table = known_mixtures(sampled.folder.root, other.folder.root, 10)
     assert table.filter(quantity="ionised_share")["mean_error"].item() < 0.1
     assert table["coverage"].mean() >= 0.75
 
 
 def test_fit_names_the_classes_that_a_database_lacks(benzenoids, mixed):
-    fit = screen.fit(Observation.of(MICRONS, mixed), benzenoids, "charge in (0, 1)", draws=10)
+    fit = screen.fit(Observation.of(MICRONS, mixed), benzenoids, "charge in (0, 1)")
     assert fit.as_dict()["missing_classes"] == ["anion", "dication", "medium", "large"]
     assert fit.components["share"].sum() == pytest.approx(1)
     assert len(fit.plot().axes) == 4

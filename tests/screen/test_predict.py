@@ -109,6 +109,11 @@ def test_the_vibrational_model_obeys_the_sum_rules(smiles, charge):
     assert modes.normal.sum() == pytest.approx(charge, abs=1e-3)
 
 
+def test_the_physics_engine_covers_odd_rings_and_nitrogen_in_every_charge():
+    for smiles in (h.AZULENE, h.QUINOLINE):
+        assert screen.predict([smiles] * 4, [-1, 0, 1, 2], "physics").absolute.all()
+
+
 def test_benzene_has_its_four_infrared_bands():
     wavenumbers, intensities = screen.predict(h.BENZENE, engine="physics").lines[0]
     # Shimanouchi's measured fundamentals. All but the first are doubly degenerate.
