@@ -3,13 +3,13 @@
 import contextlib
 import logging
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from actors.reaper import reaped
 from schemas.errors import InputError, JobError
 
 _PROXY_NAMES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
@@ -70,15 +70,13 @@ def _embedded() -> Iterator[None]:
         "_node_ip_address": "127.0.0.1",
         "_temp_dir": folder,
     }
-    try:
-        with (
-            dead_end_proxies() as proxies,
-            _environment(LOOPBACK_ONLY),
-            _connected(proxies, **options),
-        ):
-            yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with (
+        reaped(folder) as mark,
+        dead_end_proxies() as proxies,
+        _environment(LOOPBACK_ONLY),
+        _connected(proxies | mark, **options),
+    ):
+        yield
 
 
 @contextlib.contextmanager

@@ -1,9 +1,11 @@
 """A pool of actors over a cluster's processors, on Ray's own ActorPool and retries."""
 
+import contextlib
 import gc
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import ray
@@ -13,6 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from schemas.errors import InputError, JobError
 
+# Of an actor that dies, and of a task that meets a file error.
 _RETRIES = 3
 # Actors reserve next to nothing, so that those of a lost node can restart on the nodes that are
 # left. With nothing at all, Ray would place them at random.
@@ -42,10 +45,15 @@ class Host:
         # Built here, and not in __init__, so that a failure reaches the driver as it is.
         if self._worker is None:
             self._worker = ray.cloudpickle.loads(self._build)()
-        return index, getattr(self._worker, method)(*ray.cloudpickle.loads(arguments))
+        work = partial(getattr(self._worker, method), *ray.cloudpickle.loads(arguments))
+        for _ in range(_RETRIES):
+            with contextlib.suppress(OSError):
+                return index, work()
+        return index, work()
 
 
-_RemoteHost: Any = ray.remote(max_restarts=-1, max_task_retries=_RETRIES)(Host)
+# A task waits for its actor without limit: Ray takes many tries to conclude that a node is lost.
+_RemoteHost: Any = ray.remote(max_restarts=_RETRIES, max_task_retries=-1)(Host)
 
 
 def start_host(
@@ -121,9 +129,7 @@ class Pool:
 
 def _call(host: Any, task: tuple[int, str, tuple[Any, ...]]) -> Any:
     index, method, arguments = task
-    return host.call.options(retry_exceptions=[OSError]).remote(
-        index, method, ray.cloudpickle.dumps(arguments)
-    )
+    return host.call.remote(index, method, ray.cloudpickle.dumps(arguments))
 
 
 def _outcome(get: Callable[[], Any]) -> Any:
@@ -136,4 +142,4 @@ def _outcome(get: Callable[[], Any]) -> Any:
         raise JobError(f"a task failed with {error.cause!r}") from error
     except RayError as error:
         cause = str(error).strip().splitlines()[0]
-        raise JobError(f"a task lost its worker {_RETRIES + 1} times: {cause}") from error
+        raise JobError(f"a worker died {_RETRIES + 1} times: {cause}") from error

@@ -18,6 +18,7 @@ from screen.database.reader import Database
 from screen.diagnostics.populations import (
     CHARGE_CLASS_NAMES,
     CLASS_NAMES,
+    N_CLASSES,
     N_SIZES,
     class_of,
     draw_mixtures,
@@ -51,10 +52,15 @@ class _Protocol:
     n_trees: int
     report: Report
 
-    def run(self, name: str, spectra: Array, classes: Array, is_test: Array) -> _Outcome:
-        """Train on single molecules, and test on mixtures of unseen ones."""
+    def run(
+        self, name: str, spectra: Array, classes: Array, is_test: Array, n_strata: int = 1
+    ) -> _Outcome:
+        """Train on single molecules, and test on mixtures of unseen ones, each of one class.
+
+        With `n_strata`, the forest is asked only for the class divided by that.
+        """
         self.report(name, 0, 1)
-        training, labels = spectra[~is_test], classes[~is_test]
+        training, labels = spectra[~is_test], classes[~is_test] // n_strata
         counts = np.bincount(labels)
         if (counts > 0).sum() > 1 and (fewest := counts[counts > 0].min()) > 1:
             smote = SMOTE(k_neighbors=min(_SMOTE_NEIGHBOURS, fewest - 1), random_state=0)
@@ -65,13 +71,15 @@ class _Protocol:
         forest.fit(training, labels)
         random, true = (
             np.random.default_rng(0),
-            np.repeat(np.intersect1d(classes[is_test], labels), _MIXTURES),
+            np.repeat(np.intersect1d(classes[is_test], classes[~is_test]), _MIXTURES),
         )
         sizes = random.integers(1, _MOST_MOLECULES + 1, len(true))
         mixtures = draw_mixtures(classes[is_test], np.eye(classes.max() + 1)[true], sizes, random)
         self.report(name, 1, 1)
         return _Outcome(
-            true, forest.predict(mixtures @ spectra[is_test]), forest.feature_importances_
+            true // n_strata,
+            forest.predict(mixtures @ spectra[is_test]),
+            forest.feature_importances_,
         )
 
 
@@ -145,7 +153,7 @@ def reproduce_diagnostics(
     energy_index = np.random.default_rng(0).integers(len(_ENERGIES_EV), size=len(rows))
     at_own_energy = np.stack(list(emission.values()))[energy_index, np.arange(len(rows))]
     runs["excitation energy"] = protocol.run(
-        "forest for energy", at_own_energy, energy_index, is_test
+        "forest for energy", at_own_energy, energy_index * N_CLASSES + classes, is_test, N_CLASSES
     )
     fine = charges * (len(FINE_SIZE_BREAKS) + 1) + np.digitize(spectra.n_carbon, FINE_SIZE_BREAKS)
     runs["32 classes"] = protocol.run("forest for 32 classes", emission[6], fine, is_test)

@@ -31,6 +31,6 @@ class Results:
         save_figure(figure, self.folder / f"{name}.png")
 
     def add_table(self, name: str, table: pl.DataFrame) -> None:
-        self.tables[name] = table.with_columns(pl.selectors.float().round(3))
+        self.tables[name] = table.with_columns(pl.selectors.float().round_sig_figs(4))
         with replacing(self.folder / f"{name}.csv") as partial:
             self.tables[name].write_csv(partial)

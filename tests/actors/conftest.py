@@ -82,7 +82,7 @@ class Launcher:
         for member in self.family(process):
             with contextlib.suppress(psutil.Error):
                 member.kill()
-        process.communicate()
+        process.wait()
 
     def close(self):
         for process in self._marks:

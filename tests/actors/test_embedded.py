@@ -99,7 +99,7 @@ def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
         if (out / "manifest.json").exists():
             with warnings.catch_warnings(action="ignore"):
                 assert not screen.open(out).verify()
-        wait_until(lambda job=job: not launcher.family(job), 60)
+        wait_until(lambda job=job: not launcher.family(job), 30)
     assert finishes(launcher.pahscreen(*JOB, "--out", out))
     wait_until(lambda: not living(orphans), 60)
     assert file_digests(out) == undisturbed

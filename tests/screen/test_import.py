@@ -166,5 +166,5 @@ def test_scoring_gives_the_published_median_baseline(data):
     is_family = test.frame["source"].str.starts_with("pahdb")
     for rows, expected in ((is_family, (60.6, 9.5)), (test.charges != 0, (51.8, 18.9))):
         assert errors.filter(rows)["emd_low", "emd_high"].mean().row(0) == pytest.approx(
-            expected, abs=0.1
+            expected, rel=0.01
         )

@@ -82,13 +82,14 @@ def test_the_level_moves_the_hydrogen_stretch(engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_expected_error_rises_for_fjords_and_degenerate_ions(engine):
-    picene, perylene = "c1ccc2c(c1)ccc1c2ccc2c3ccccc3ccc21", "c1cc2cccc3c4cccc5cccc(c(c1)c23)c54"
-    smooth, fjord, split, degenerate = screen.predict(
-        [picene, h.HELICENE_5, perylene, h.CORONENE], [0, 0, 1, 1], engine
-    ).expected_error
+def test_expected_error_rises_for_fjords_and_degenerate_ions(engine, benzenoids):
+    picene = "c1ccc2c(c1)ccc1c2ccc2c3ccccc3ccc21"
+    smooth, fjord = screen.predict([picene, h.HELICENE_5], 0, engine).expected_error
     assert fjord > 1.3 * smooth
-    assert degenerate > 1.3 * split
+    smiles = benzenoids.query("charge = 1 and kekulean and n_fjords = 0")["smiles"]
+    gaps = np.array([Species.of(Body(molecules_of(text).skeletons), 1, 1).gap for text in smiles])
+    errors = screen.predict(smiles, 1, engine).expected_error
+    assert errors[gaps < 0.08].mean() > 1.2 * errors[gaps > 0.3].mean()
 
 
 @pytest.mark.parametrize("smiles", [h.BENZENE, h.AZULENE, h.QUINOLINE, h.HELICENE_5, h.TRIANGULENE])

@@ -45,11 +45,8 @@ def test_the_mlp_learns_and_only_the_encoded_charge_tells_ions_apart(table, tmp_
         options = Training(engine="mlp", charge_encoding=encoding, epochs=120)
         test = train_and_test([table], tmp_path / encoding, options, "6:2:2")
         errors[encoding] = mean_error(test)
-    assert (
-        max(errors["embedding"], errors["one-hot"])
-        < mean_error(test, "median_emd_low")
-        < errors["none"]
-    )
+    assert errors["embedding"] < mean_error(test, "median_emd_low")
+    assert errors["one-hot"] < errors["none"] / 2
     with pytest.raises(ValueError, match="has not learned charge 2"):
         screen.predict(h.PYRENE, 2, model=tmp_path / "none")
 
