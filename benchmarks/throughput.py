@@ -96,7 +96,7 @@ def _our_stages(smiles: list[str]) -> dict[str, float]:
         "network and expected error": lambda: predict_all(
             engine, molecules, rows, charges, DEFAULT_LEVEL
         ),
-        "cascade and bands": lambda: band_columns(found.intensity, found.absolute, *sizes),
+        "cascade and bands": lambda: band_columns(found, *sizes),
         "compression": lambda: encode_shard(0, 32768, quantise(found.shares), found.totals),
     }
     seconds = {stage: measure.best_of(step) / len(smiles) for stage, step in work.items()}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.bands import EMISSION_ENERGY_EV
-from schemas.grid import BANDS, EDGES
+from schemas.grid import BAND_OF_BIN, BANDS, EDGES
 
 if TYPE_CHECKING:
     from screen.emission.cascade import Temperature
@@ -113,9 +113,8 @@ class Spectra:
 
 def join_bands(shares: Array, totals: Array) -> Array:
     """Scale each band's shares by its total."""
-    intensity = np.empty(shares.shape, np.float32)
-    for index, band in enumerate(BANDS):
-        np.multiply(shares[:, band], totals[:, index, None], out=intensity[:, band])
+    intensity = np.repeat(totals.astype(np.float32), np.bincount(BAND_OF_BIN), axis=1)
+    intensity *= shares
     return intensity
 
 

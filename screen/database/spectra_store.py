@@ -19,8 +19,12 @@ _ROWS_PER_CHUNK = 2048
 
 
 def quantise(shares: Array) -> Array:
-    scaled = shares * np.float32(SHARE_SCALE)
-    return np.rint(scaled, out=scaled).astype(np.uint16)
+    stored = np.empty(shares.shape, np.uint16)
+    # A whole shard's temporaries would be fresh memory, which costs more than the arithmetic.
+    for first in range(0, len(shares), _ROWS_PER_CHUNK):
+        rows = slice(first, first + _ROWS_PER_CHUNK)
+        stored[rows] = np.rint(shares[rows] * np.float32(SHARE_SCALE))
+    return stored
 
 
 def intensity_of(shares: Array, totals: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from schemas.bands import BAND_WINDOWS_UM, band_column
 from schemas.grid import CENTRES, EDGES
 from screen.emission.cascade import emit_bins
-from screen.spectra import Array, overlap_matrix
+from screen.spectra import Array, Prediction, join_bands, overlap_matrix
 
 # Bins × bands: the share of each bin that lies in each window.
 WINDOWS = np.hstack(
@@ -14,18 +14,24 @@ WINDOWS = np.hstack(
 _WINDOW_MOMENTS = np.hstack([WINDOWS, WINDOWS * CENTRES[:, None]]).astype(np.float32)
 # Three decimal digits are far inside any model's error, and compress to half the size.
 _DROPPED_BITS = 12
+# Few enough to stay in the processor's cache.
+_ROWS_AT_ONCE = 2048
 
 
-def band_columns(
-    intensity: Array, absolute: Array, n_carbon: Array, n_hydrogen: Array
-) -> dict[str, Array]:
+def band_columns(prediction: Prediction, n_carbon: Array, n_hydrogen: Array) -> dict[str, Array]:
     """Absorption (km/mol), emission (eV) and position (µm) of each band. NaN where unknown."""
-    absorption, moment = np.hsplit(intensity @ _WINDOW_MOMENTS, 2)
-    unknown = np.where(absolute, 1, np.nan).astype(np.float32)[:, None]
+    absorption, moment, emission = np.empty((3, len(n_carbon), len(BAND_WINDOWS_UM)), np.float32)
+    # Rows of one formula share their thermal terms.
+    by_formula = np.lexsort((n_hydrogen, n_carbon))
+    for rows in np.array_split(by_formula, len(by_formula) // _ROWS_AT_ONCE + 1):
+        intensity = join_bands(prediction.shares[rows], prediction.totals[rows])
+        absorption[rows], moment[rows] = np.hsplit(intensity @ _WINDOW_MOMENTS, 2)
+        emission[rows] = emit_bins(intensity, n_carbon[rows], n_hydrogen[rows]) @ WINDOWS
+    unknown = np.where(prediction.absolute, 1, np.nan).astype(np.float32)[:, None]
     position = np.divide(1e4 * absorption, moment, out=moment * np.nan, where=moment > 0)
     quantities = {
         "absorption": _rounded(absorption) * unknown,
-        "emission": _rounded(emit_bins(intensity, n_carbon, n_hydrogen) @ WINDOWS) * unknown,
+        "emission": _rounded(emission) * unknown,
         "position": position.round(3),
     }
     return {

@@ -6,14 +6,13 @@ energy that it loses is shared among its lines in proportion to A ν³ / (exp(hc
 
 from typing import Literal
 
-import numba
 import numpy as np
 
 from schemas.bands import EMISSION_ENERGY_EV
 from schemas.errors import InputError
 from schemas.grid import CENTRES
 from screen.emission.thermal import KELVIN_PER_WAVENUMBER, Modes
-from screen.kernels import Array
+from screen.spectra import Array
 
 # "cascade", "peak" for emission at the peak temperature alone, or a fixed temperature in K.
 Temperature = Literal["cascade", "peak"] | float
@@ -21,6 +20,7 @@ Temperature = Literal["cascade", "peak"] | float
 _MAX_EXPONENT = 60.0
 # Quadrature points for bins (float32), which give the main bands to 0.1%, and for line lists.
 _STEPS = {np.float32: 16, np.float64: 96}
+_ROWS_IN_CACHE = 256
 
 
 def emit_lines(
@@ -69,45 +69,23 @@ def _emit(
                 raise InputError('temperature must be "cascade", "peak" or a number of kelvin')
             kelvin = np.full_like(kelvin, temperature)
         energies = np.full_like(kelvin, energy_ev)
-    emitted = np.empty_like(absorption)
-    rates = np.empty((kelvin.shape[1], len(wavenumbers)), absorption.dtype)
+    real, emitted = absorption.dtype, np.empty_like(absorption)
+    scaled, cubes = (
+        (KELVIN_PER_WAVENUMBER * wavenumbers).astype(real),
+        wavenumbers.astype(real) ** 3,
+    )
+    # Each molecule's thermal terms are computed once, for all its rows.
     order = np.argsort(molecule_of_row, kind="stable")
-    _share_energy(absorption, wavenumbers, kelvin, energies, molecule_of_row, order, rates, emitted)
+    own_rows = np.split(order, np.bincount(molecule_of_row).cumsum())
+    for rows, steps, lost in zip(
+        own_rows, kelvin.astype(real), energies.astype(real), strict=False
+    ):
+        exponents = scaled / steps[:, None]
+        rates = cubes * (exponents < _MAX_EXPONENT) / np.expm1(exponents.clip(max=_MAX_EXPONENT))
+        for first in range(0, len(rows), _ROWS_IN_CACHE):
+            part = rows[first : first + _ROWS_IN_CACHE]
+            lines = absorption[part]
+            power = lines @ rates.T
+            lines *= (lost / np.where(power > 1e-25, power, np.inf)) @ rates
+            emitted[part] = lines
     return emitted
-
-
-# Reordering the sums is what lets them use vector instructions.
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-def _share_energy(
-    absorption: Array,
-    wavenumbers: Array,
-    kelvin: Array,
-    energies: Array,
-    molecule_of_row: Array,
-    order: Array,
-    rates: Array,
-    emitted: Array,
-) -> None:
-    """Rows come sorted by molecule, so that each molecule's thermal terms are computed once."""
-    n_steps, n_lines = rates.shape
-    real = rates.dtype.type
-    molecule = -1
-    for row in order:
-        if molecule_of_row[row] != molecule:
-            molecule = molecule_of_row[row]
-            for step in range(n_steps):
-                for line in range(n_lines):
-                    x = KELVIN_PER_WAVENUMBER * wavenumbers[line] / kelvin[molecule, step]
-                    occupation = 1 / (np.exp(x) - 1) if x < _MAX_EXPONENT else 0.0
-                    rates[step, line] = wavenumbers[line] ** 3 * occupation
-        for line in range(n_lines):
-            emitted[row, line] = 0
-        for step in range(n_steps):
-            power = real(0)
-            for line in range(n_lines):
-                power += absorption[row, line] * rates[step, line]
-            duration = real(energies[molecule, step] / power if power > 1e-25 else 0.0)
-            for line in range(n_lines):
-                emitted[row, line] += duration * rates[step, line]
-        for line in range(n_lines):
-            emitted[row, line] *= absorption[row, line]

@@ -82,7 +82,7 @@ def spectrum_table(
     described = molecule_table(molecules)[molecule_of_row]
     sizes = (described[name].to_numpy() for name in ("n_carbon", "n_hydrogen"))
     measures = {"expected_error": prediction.expected_error.round(1)}
-    measures |= band_columns(prediction.intensity, prediction.absolute, *sizes)
+    measures |= band_columns(prediction, *sizes)
     return described.insert_column(3, pl.Series("charge", charges, pl.Int32)).with_columns(
         pl.Series("n_unpaired", molecules.n_unpaired(molecule_of_row, charges), pl.Int32),
         pl.Series("absolute", prediction.absolute),
