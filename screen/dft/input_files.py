@@ -15,11 +15,12 @@ _TEMPLATES = {
         "%chk={name}.chk\n#P {spin}B3LYP/4-31G Opt Freq Int=UltraFine NoSymm\n\n"
         "{name}\n\n{charge} {multiplicity}\n{atoms}\n\n",
     ),
-    # B3LYP/G is Gaussian's B3LYP. ORCA has no built-in 4-31G, so the basis is written out.
+    # B3LYP/G is Gaussian's B3LYP. ORCA has no built-in 4-31G, so the basis is written out,
+    # and `import` finds its name in the comment.
     "orca": (
         ".inp",
-        "# {smiles}\n! {spin}KS B3LYP/G NORI TightSCF Opt Freq\n\n%basis\n{basis}\nend\n\n"
-        "* xyz {charge} {multiplicity}\n{atoms}\n*\n",
+        "# B3LYP/4-31G {smiles}\n! {spin}KS B3LYP/G NORI TightSCF Opt Freq\n\n"
+        "%basis\n{basis}\nend\n\n* xyz {charge} {multiplicity}\n{atoms}\n*\n",
     ),
 }
 

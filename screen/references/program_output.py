@@ -1,6 +1,7 @@
 """Frequency calculations from Gaussian and ORCA, through cclib."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from screen.references.levels import KNOWN_SCALE_FACTORS, level_name
 
 # The diagnostics paper's single factor for B3LYP with a small basis. The report names it.
 _TYPICAL_SCALE = (0.9578,)
+_FUNCTIONAL = re.compile(r"b3\w+|bp86|blyp|pbe0?|tpssh?|m06|cam-|wb97", re.IGNORECASE)
 
 
 def read_output(path: Path, scale: tuple[float, ...] | None, level: str | None) -> dict[str, Any]:
@@ -33,7 +35,7 @@ def read_output(path: Path, scale: tuple[float, ...] | None, level: str | None) 
         }
     if len(data.vibfreqs) < 3 * data.natom - 6 or len(data.vibirs) != len(data.vibfreqs):
         return row | {"problem": "the output is truncated: it lists only some of the modes"}
-    level = level or level_name(data.metadata.get("functional"), data.metadata.get("basis_set"))
+    level = level or _stated_level(data.metadata)
     factors = scale or KNOWN_SCALE_FACTORS.get(level or "") or _TYPICAL_SCALE
     return row | {
         "charge": int(data.charge),
@@ -45,3 +47,11 @@ def read_output(path: Path, scale: tuple[float, ...] | None, level: str | None) 
         "intensities": data.vibirs,
         "scale": factors,
     }
+
+
+def _stated_level(metadata: dict[str, Any]) -> str | None:
+    """ORCA names its functional only in its input, and so too a basis that is written out."""
+    named = filter(_FUNCTIONAL.match, metadata.get("keywords", ()))
+    text = metadata.get("input_file_contents", "")
+    basis = text if "%basis" in text.lower() else metadata.get("basis_set")
+    return level_name(metadata.get("functional") or next(named, None), basis)

@@ -4,6 +4,8 @@ import pytest
 
 from schemas.errors import InputError
 from screen.dft import OWN_RESULTS
+from screen.dft.input_files import write_inputs
+from screen.dft.tasks import make_tasks
 from screen.references.importing import import_references
 from screen.references.scoring import score
 from screen.references.table import References
@@ -94,6 +96,55 @@ def test_wrong_files_get_their_cause(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         import_references([tmp_path / name])
+
+
+def orca_output(job, wavenumbers, intensities):
+    """The sections of an ORCA 6 output that an import reads, for the naphthalene cation."""
+
+    def section(title, *lines):
+        return ["-" * len(title), title, "-" * len(title), *lines, ""]
+
+    modes = list(enumerate(zip(wavenumbers, intensities, strict=True), 6))
+    lines = [
+        *("* O   R   C   A *", "Program Version 6.0.1  -   RELEASE  -", ""),
+        *("Your calculation utilizes the basis: def2-SVP", "INPUT FILE", "=" * 80, "NAME = a.inp"),
+        *(f"|{n:3}> {line}" for n, line in enumerate([*job.splitlines(), "****END OF INPUT****"])),
+        "=" * 80,
+        *section("CARTESIAN COORDINATES (ANGSTROEM)", embed(h.NAPHTHALENE).xyz_lines())[1:],
+        " Total Charge           Charge          ....    1",
+        " Multiplicity           Mult            ....    2",
+        *section("VIBRATIONAL FREQUENCIES"),
+        *("Scaling factor for frequencies =  1.000000000  (already applied!)", "Point group:  C1"),
+        "                             Irrep",
+        *(f"{n:6}: {w:10.2f} cm**-1    1-A" for n, w in enumerate([0] * 6 + list(wavenumbers))),
+        *section("IR SPECTRUM"),
+        *(" Mode   freq       eps      Int      T**2", "cm**-1   L/(mol*cm) km/mol", "-" * 76),
+        *(f"{n:4}: {w:9.2f}   0.000000 {i:7.2f}  0.000000" for n, (w, i) in modes if w > 0),
+        *("", ""),
+    ]
+    return "\n".join(lines)
+
+
+def test_orca_outputs_keep_their_level_and_its_scale_factors(tmp_path):
+    (ours,) = write_inputs(make_tasks([h.NAPHTHALENE], [[1]]), "orca", tmp_path)
+    theirs = "! UKS PBE0 def2-SVP Freq\n* xyzfile 1 2 a.xyz"
+    wavenumbers, intensities = np.linspace(200, 3200, 48), np.arange(48.0)
+    outputs = {
+        "ours.out": orca_output(ours.read_text(), wavenumbers, intensities),
+        "theirs.out": orca_output(theirs, wavenumbers, intensities),
+        "saddle.out": orca_output(theirs, np.append(-50, wavenumbers[1:]), intensities),
+    }
+    for name, text in outputs.items():
+        (tmp_path / name).write_text(text)
+    imported = import_references([tmp_path / name for name in outputs])
+    assert imported.dropped["source_id", "reason"].rows() == [("saddle.out", "imaginary mode")]
+    assert imported.table["charge", "multiplicity", "level"].rows() == [
+        (1, 2, "b3lyp/4-31g"),
+        (1, 2, "pbe0/def2-svp"),
+    ]
+    row = imported.table.row(0, named=True)
+    assert row["intensities"] == list(intensities)
+    assert row["wavenumbers"][::47] == pytest.approx([200 * 0.9563, 3200 * 0.9595])
 
 
 def test_nasas_excerpts(data):
