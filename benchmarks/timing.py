@@ -88,7 +88,7 @@ def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
         )
     n_carbon = pl.Series(require_smiles(runs["smiles"].to_list()).molecules["n_carbon"])
     return runs.select(
-        curve=pl.lit(_DFT), n_carbon=n_carbon, seconds="wall_seconds", hardware="hardware"
+        curve=pl.lit(_DFT), n_carbon=n_carbon, seconds="cpu_seconds", hardware="hardware"
     )
 
 

@@ -99,6 +99,21 @@ class Network(nn.Module):
                 shares = self.median_shares[batch.charge_index].lerp_(shares, trust)
             return Output(shares, totals, degeneracy.clamp(0, 1))
 
+    @torch.no_grad()
+    def start_at_spectrum(self, shares: Tensor, is_trained: bool) -> None:
+        """Start each band's network at these shares; a trained one, only in its empty bins.
+
+        Behind an absolute value, Adam's jitter leaves a floor in every bin, which the empty
+        stretches of the high band turn into EMD. A bin that starts at zero stays there.
+        """
+        for tower, band in zip(self.towers, BANDS, strict=True):
+            heights = shares[band] / shares[band].max().clamp(min=1e-30)
+            weight, bias = (part[: len(heights)] for part in list(tower.parameters())[-2:])
+            if not is_trained:
+                weight *= heights[:, None].sqrt()
+                bias.zero_()
+            bias += heights * (bias == 0)
+
     def _read_band(self, output: Tensor) -> tuple[Tensor, Tensor]:
         """A band's shares, and its total as a multiple of the typical one."""
         if self.settings.output == "abs":

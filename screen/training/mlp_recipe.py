@@ -109,6 +109,9 @@ class MlpRecipe:
         if self.start:
             copy_weights(self.start.network, engine.network)
         examples = _examples(engine, [Labels.of(self.dft), *self.modelled])
+        if self.network.output == "abs" and self.network.network_per_band:
+            mean_shares = torch.from_numpy(examples.shares.mean(axis=0, dtype=np.float32))
+            engine.network.start_at_spectrum(mean_shares, is_trained=self.start is not None)
         if self.modelled:
             card.domain = learn_domain(self.dft, before, self.teacher)
         for charge, facts in card.domain.items():

@@ -118,6 +118,8 @@ def test_the_paper_preset_is_the_papers_model(table, tmp_path):
     assert (shapes["towers.1.charge_codes"], shapes["fragments"][1]) == ((4, 16), 3000)
     spectra = screen.predict(h.PYRENE, model=model.folder)
     assert (spectra.absolute[0], spectra.intensity.sum()) == (False, pytest.approx(2))
+    # No training row has intensity between the two bands, so the network leaves no floor there.
+    assert not spectra.intensity[0, (EDGES[:-1] > 2000) & (EDGES[:-1] < 2200)].any()
     assert PRESETS["paper"][1].model_dump(include={"batch_size", "learning_rate", "patience"}) == {
         "batch_size": 32,
         "learning_rate": 1e-4,
