@@ -10,7 +10,10 @@ from screen.files.saving import replacing
 from screen.papers.results import Results
 from screen.progress import Report, silent
 
-SUITES = ("timing", "throughput", "scaling", "commands", "training", "accuracy", "mixtures")
+SUITES = (
+    *("timing", "throughput", "scaling", "commands", "streaming", "training"),
+    *("accuracy", "mixtures"),
+)
 DEFAULT_SUITES = ("throughput", "scaling", "commands")
 _N_MIXTURES = 30
 
@@ -34,7 +37,7 @@ def run_suites(
 
 
 def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Path) -> dict:
-    from benchmarks import accuracy, commands, mixtures, throughput, timing, training
+    from benchmarks import accuracy, commands, mixtures, scaling, throughput, timing, training
 
     if name == "timing":
         tables, figure = timing.timing(workspace, dft)
@@ -51,5 +54,11 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
                 *databases, max(2, round(_N_MIXTURES * workspace.scale)), report=workspace.report
             )
         }
-    suites = (throughput.throughput, throughput.scaling, commands.commands, training.training)
+    suites = (
+        throughput.throughput,
+        scaling.scaling,
+        scaling.streaming,
+        commands.commands,
+        training.training,
+    )
     return {suite.__name__: suite for suite in suites}[name](workspace)

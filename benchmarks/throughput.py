@@ -1,15 +1,12 @@
 """Whole jobs against the two baselines, and where the time goes."""
 
 import os
-import time
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.stats import linregress
 
-import screen
 from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
@@ -102,56 +99,3 @@ def _our_stages(smiles: list[str]) -> dict[str, float]:
     seconds = {stage: measure.best_of(step) / len(smiles) for stage, step in work.items()}
     seconds["network and expected error"] -= seconds["fingerprint"]
     return seconds
-
-
-def scaling(workspace: Workspace) -> dict[str, pl.DataFrame]:
-    """Memory and the driver's cost as jobs grow, and the gain from a second worker."""
-    rows = []
-    for name in ("million", "all", "ten million"):
-        measured = workspace.run(name)
-        manifest = screen.open(workspace.database(name)).manifest
-        assert manifest.summary is not None
-        rows.append(
-            {"job": name, "molecules": manifest.summary.n_molecules, "shards": manifest.n_shards}
-            | {
-                "seconds": measured.seconds,
-                "peak_mb": measured.total_mb,
-                "driver_mb": measured.own_mb,
-            }
-            | {
-                "driver_cpu_seconds": measured.own_cpu_seconds,
-                "disk_gb": measure.folder_gb(workspace.database(name)),
-            }
-        )
-    workspace.remove("all")
-    return {
-        "scaling": pl.DataFrame(rows),
-        "workers": pl.DataFrame([_steady_rate(workspace, n) for n in (1, 2)]),
-    }
-
-
-def _steady_rate(workspace: Workspace, n_workers: int) -> dict[str, float]:
-    """Spectra a second, leaving out the first and last shards, which include starting and
-    waiting.
-    """
-    from jobs.screening import run
-    from schemas.job import load_job
-
-    marks: list[tuple[float, int]] = []
-
-    def mark(stage: str, done: int, total: int | None) -> None:
-        if stage == "spectra":
-            marks.append((time.perf_counter(), done))
-
-    out = workspace.folder / f"workers-{n_workers}.pahdb"
-    run(
-        load_job(
-            None, sample=workspace.count(250_000), carbons="45:55", workers=n_workers, out=str(out)
-        ),
-        mark,
-    )
-    steady = np.array(marks[4:-2] if len(marks) > 8 else marks)
-    return {
-        "workers": n_workers,
-        "spectra_per_second": linregress(steady[:, 0], steady[:, 1]).slope,
-    }

@@ -33,16 +33,23 @@ class Workspace:
 
     def run(self, name: str, *more: object) -> measure.Measured:
         """Run a job afresh."""
-        if name == "file" and not (self.folder / "million.smi").exists():
-            rows = screen.open(self.database("million")).query("charge = 0", "smiles, molecule_id")
-            rows.sample(fraction=1, shuffle=True, seed=0).write_csv(
-                self.folder / "million.smi", separator=" ", include_header=False
-            )
+        if name == "file":
+            self.smiles_file()
         self.remove(name)
         self.report(f"job {name}", 0, 1)
         measured = measure.pahscreen("run", *self.jobs[name], *more, "--out", self._path(name))
         self.report(f"job {name}", 1, 1)
         return measured
+
+    def smiles_file(self) -> Path:
+        """The million's molecules, shuffled, each with a name."""
+        path = self.folder / "million.smi"
+        if not path.exists():
+            rows = screen.open(self.database("million")).query("charge = 0", "smiles, molecule_id")
+            rows.sample(fraction=1, shuffle=True, seed=0).write_csv(
+                path, separator=" ", include_header=False
+            )
+        return path
 
     def database(self, name: str) -> Path:
         if not self._path(name).exists():

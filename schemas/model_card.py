@@ -42,7 +42,7 @@ class TrainingSettings(Record):
 
 
 class PhysicsSettings(Record):
-    steps: Positive = 10000
+    steps: Positive = 16000
     batch_size: Positive = 6
     learning_rate: Annotated[float, Field(gt=0)] = 5e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.08

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import shutil
 
 import pytest
@@ -26,6 +27,14 @@ def test_examples_run(page, benzenoids, sampled, tmp_path, monkeypatch):
     script = tmp_path / "examples.py"
     script.write_text("\n".join(examples(page)))
     assert runpy.run_path(str(script))
+
+
+def test_the_querying_pages_commands_run(benzenoids, cli):
+    shutil.copytree(benzenoids.folder.root, "million.pahdb")
+    lines = re.findall(r"^pahscreen (.*)", (ROOT / "docs/querying.md").read_text(), re.MULTILINE)
+    results = {line: cli(*shlex.split(line)) for line in lines if "orion" not in line}
+    assert len(results) >= 4
+    assert {line: done.err for line, done in results.items() if not done.ok} == {}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

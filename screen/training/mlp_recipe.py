@@ -36,6 +36,8 @@ _MIN_ABSOLUTE_ROWS = 10
 _DFT_SHARE, _MAX_REPEATS = 0.05, 12
 # A group that the teacher does not cover has only its few DFT rows to be learned from.
 _UNLABELLED_GROUP_REPEATS = 5
+# Below this size molecules are few and unlike each other, so their labels are shown more often.
+_SMALL_ATOMS = 30
 # The first layer must stay small enough to ship, and to stay in the processor's cache.
 _MAX_MODELLED_FRAGMENTS = 12_000
 _BATCH = 4096
@@ -174,17 +176,19 @@ def _examples(engine: MlpEngine, parts: list[Labels]) -> Examples:
         return np.concatenate([getattr(part, name) for part in parts])
 
     names, level_of_row = np.unique(joined("levels").astype(str), return_inverse=True)
-    repeats = np.ones(len(level_of_row), np.int64)
-    repeats[: len(parts[0])] = np.clip(
-        round(_DFT_SHARE * len(repeats) / len(parts[0])), 1, _MAX_REPEATS
-    )
-    if len(parts) > 1:
-        labelled = np.bitwise_or.reduce(
-            np.concatenate([part.molecules["groups"] for part in parts[1:]])
-        )
-        repeats[np.flatnonzero(parts[0].molecules["groups"] & ~labelled)] *= (
-            _UNLABELLED_GROUP_REPEATS
-        )
     level_index = np.array([engine.card.levels.index(name) for name in names])[level_of_row]
     targets = map(joined, ("shares", "totals", "degeneracy"))
-    return Examples(Inputs.join(inputs), joined("charges"), level_index, *targets, repeats)  # type: ignore[call-arg]
+    return Examples(Inputs.join(inputs), joined("charges"), level_index, *targets, _repeats(*parts))  # type: ignore[call-arg]
+
+
+def _repeats(dft: Labels, *modelled: Labels) -> Array:
+    """How often an epoch shows each row."""
+    if not modelled:
+        return np.ones(len(dft), np.int64)
+    sizes = np.concatenate([part.molecules.skeletons.sizes for part in modelled])
+    labelled = np.bitwise_or.reduce(np.concatenate([part.molecules["groups"] for part in modelled]))
+    of_dft = np.clip(round(_DFT_SHARE * (len(sizes) / len(dft) + 1)), 1, _MAX_REPEATS)
+    return np.append(
+        of_dft * np.where(dft.molecules["groups"] & ~labelled, _UNLABELLED_GROUP_REPEATS, 1),
+        ((_SMALL_ATOMS / sizes) ** 3).round().clip(1, _MAX_REPEATS).astype(np.int64),
+    )

@@ -115,7 +115,7 @@ class Labeller:
         for tier, (share, carbons, kind) in enumerate(_TIERS):
             count = round(share * n_labels / _CHARGES_PER_MOLECULE)
             if kind == "enumerated":
-                chosen += [(part, _CHARGES_PER_MOLECULE) for part in _enumerated(count, random)]
+                chosen += _enumerated(count, random)
             elif count:
                 changes = [(0, 2), (0, 2), (0, 2)] if kind == "changed" else []
                 sampler = Sampler(self.seed * len(_TIERS) + tier + 1_000_003, carbons, *changes)
@@ -125,14 +125,15 @@ class Labeller:
                 yield molecules.between(first, first + _MOLECULES_PER_FILE), n_charges
 
 
-def _enumerated(count: int, random: np.random.Generator) -> Iterator[Molecules]:
+def _enumerated(count: int, random: np.random.Generator) -> Iterator[tuple[Molecules, int]]:
     """Every small benzenoid, as far as the count allows, and a random share of the larger ones."""
     for size in range(1, max(_ENUMERATED_HEXAGONS) + 1):
         blocks = [block for block in enumeration.blocks(size) if block.n_hexagons == size][:25]
         cells = np.concatenate([enumeration.enumerate_block(block) for block in blocks])
         wanted = round(count * _ENUMERATED_HEXAGONS.get(size, 0.05))
         cells = cells[random.permutation(len(cells))[:wanted]]
-        yield Molecules(benzenoid_skeletons(np.arange(len(cells) + 1) * size, cells.ravel()))
+        molecules = Molecules(benzenoid_skeletons(np.arange(len(cells) + 1) * size, cells.ravel()))
+        yield molecules, _CHARGES_PER_MOLECULE if size in _ENUMERATED_HEXAGONS else len(CHARGES)
 
 
 def _sampled(sampler: Sampler, count: int, kind: str) -> Molecules:

@@ -27,6 +27,6 @@ PRESETS = {
 }
 # The default preset's settings once model-labelled rows outnumber those from DFT.
 WITH_MODEL_LABELS = TrainingSettings(
-    epochs=20, batch_size=256, learning_rate=3e-3, fragment_dropout=0.05
+    epochs=24, batch_size=256, learning_rate=3e-3, fragment_dropout=0.05
 )
 DEFAULT_LABELS = 300_000
