@@ -15,7 +15,8 @@ from benchmarks.workspace import Workspace
 from screen.emission.cascade import emit_bins
 
 _OVALENE = "c1cc2ccc3cc4ccc5ccc6ccc7cc8ccc1c1c2c3c2c4c5c6c7c2c81"
-_WHERE = "n_carbon > 40 and charge = 1"
+# The largest database has only neutrals.
+_WHERE = "n_carbon > 40 and charge in (0, 1)"
 # A name, the command's arguments, and the same in Python with `db` open.
 _ON_A_DATABASE = (
     ("info", "info {db}", "db.info()"),
@@ -106,6 +107,13 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     intensity = database.store.intensity(slice(0, workspace.million))
     seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
+    fifty = database.query("n_carbon = 50", "smiles, charge", limit=200)
+    seconds = (
+        measure.best_of(lambda: screen.predict(*fifty, engine="physics"), 1) if len(fifty) else None
+    )
+    rows.append(
+        {"task": "physics, 200 spectra of C50", "input": "small", "python_seconds": seconds}
+    )
     return {"commands": pl.DataFrame(rows)}
 
 

@@ -26,7 +26,5 @@ PRESETS = {
     ),
 }
 # The default preset's settings once model-labelled rows outnumber those from DFT.
-WITH_MODEL_LABELS = TrainingSettings(
-    epochs=24, batch_size=256, learning_rate=3e-3, fragment_dropout=0.05
-)
+WITH_MODEL_LABELS = TrainingSettings(epochs=24, batch_size=256, learning_rate=3e-3)
 DEFAULT_LABELS = 300_000
