@@ -108,12 +108,11 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
     fifty = database.query("n_carbon = 50", "smiles, charge", limit=200)
-    seconds = (
-        measure.best_of(lambda: screen.predict(*fifty, engine="physics"), 1) if len(fifty) else None
-    )
-    rows.append(
-        {"task": "physics, 200 spectra of C50", "input": "small", "python_seconds": seconds}
-    )
+    if len(fifty):
+        smiles, charges = fifty["smiles"].to_list(), fifty["charge"].to_list()
+        seconds = measure.best_of(lambda: screen.predict(smiles, charges, "physics"), 1)
+        task = "physics, 200 spectra of C50"
+        rows.append({"task": task, "input": "small", "python_seconds": seconds})
     return {"commands": pl.DataFrame(rows)}
 
 
