@@ -20,6 +20,9 @@ _DEFAULT_COLUMNS = ("molecule_id", "formula", "charge", "n_rings", "perron_root"
 # A comma that is outside brackets and quotes.
 _ITEM = re.compile(r"""(?:'[^']*'|"[^"]*"|[^,()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+|[()]""")
 _DIRECTION = re.compile(r"(.*?)(?:[\s:]+(asc|desc))?", re.IGNORECASE | re.DOTALL)
+_BAND = "|".join(map(re.escape, BAND_WINDOWS_UM))
+_QUOTED = r"""('[^']*'|"[^"]*")"""
+_RATIO = re.compile(rf"{_QUOTED}|(?<![\w.])({_BAND})\s*/\s*({_BAND})(?![\w.])")
 _FORMULA = re.compile(r"([CHNO])(\d*)", re.IGNORECASE)
 
 Expressions = str | Sequence[str]
@@ -31,30 +34,41 @@ def expression(text: str, schema: pl.Schema) -> pl.Expr:
         parsed = pl.sql_expr(text)
         for name in set(parsed.meta.root_names()) - set(schema):
             if name.lower() not in schema:
-                raise InputError(f"there is no column {name}{suggestion(name, schema)}")
+                hint = suggestion(name, schema) or f" (text needs single quotes: '{name}')"
+                raise InputError(f"there is no column {name}{hint}")
             lowered = re.sub(
                 rf"('[^']*')|\b{re.escape(name)}\b", lambda m: m[1] or m[0].lower(), text
             )
             return expression(lowered, schema)
         # Polars' SQL divides integers as integers, and a ratio such as H/C would silently be 0.
         return pl.sql_expr(
-            re.sub(r"('[^']*'|\"[^\"]*\")|/", lambda m: m[1] or " * CAST(1 AS REAL) / ", text)
+            re.sub(rf"{_QUOTED}|/", lambda m: m[1] or " * CAST(1 AS REAL) / ", with_ratios(text))
         )
     except pl.exceptions.PolarsError as error:
         raise InputError(f"cannot read {text!r} as SQL: {_first_line(error)}") from None
 
 
-def ratio(text: str) -> str:
-    """The SQL for a ratio of emitted bands, written as in 11.2/3.3. Other text stays as it is."""
-    bands = [part.strip() for part in text.split("/")]
-    if len(bands) != 2 or not set(bands) <= set(BAND_WINDOWS_UM):
-        return text
-    return " / ".join(band_column("emission", band) for band in bands)
+def with_ratios(text: str) -> str:
+    """Spell out each ratio of emitted bands, such as 11.2/3.3, which SQL takes for a number."""
+
+    def spelt_out(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        above, below = (band_column("emission", band) for band in match.groups()[1:])
+        # Polars holds 0/0 to be greater than any number.
+        return f"NULLIF({above} / {below}, CAST('NaN' AS REAL))"
+
+    return _RATIO.sub(spelt_out, text)
+
+
+def is_ratio(text: str) -> bool:
+    match = _RATIO.fullmatch(text.strip())
+    return match is not None and not match[1]
 
 
 def named_expression(text: str, schema: pl.Schema) -> pl.Expr:
     """An expression that is named after its text, unless that gives a name with AS."""
-    parsed = expression(ratio(text), schema)
+    parsed = expression(text, schema)
     keeps_name = parsed.meta.is_column() or re.search(r"\sas\s+[\w\"]+$", text, re.IGNORECASE)
     return parsed if keeps_name else parsed.alias(text)
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from schemas.columns import ROW
 from schemas.errors import InputError
-from screen.database.query import Selection, collect, named_expression, ratio
+from screen.database.query import Selection, collect, is_ratio, named_expression
 from screen.plots.style import formula_label, literal
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def plot(
     )
     if kind == "density":
         return _density(
-            database, selection, (x, y), (log_x, ratio(y) != y if log_y is None else log_y)
+            database, selection, (x, y), (log_x, is_ratio(y) if log_y is None else log_y)
         )
     from screen.emission.curves import Rendering
     from screen.plots import molecules, spectra
@@ -118,7 +118,7 @@ def _density(
         for n, a in zip(names, "xy", strict=True)
     ]
     x, y = (column.to_numpy() for column in _columns(database, selection, columns))
-    x_label, y_label = (f"{name} µm emission" if ratio(name) != name else name for name in names)
+    x_label, y_label = (f"{name} µm emission" if is_ratio(name) else name for name in names)
     return density_map(x, y, (x_label, y_label), logarithmic)
 
 

@@ -12,6 +12,7 @@ from scipy.stats import wasserstein_distance
 import screen
 from schemas.errors import InputError
 from schemas.grid import CENTRES
+from screen.database.query import expression
 from tests import helpers as h
 
 
@@ -57,9 +58,21 @@ def test_columns_can_be_expressions_and_ratios(benzenoids):
     assert row["hc"] == pytest.approx(0.8)
 
 
+def test_a_band_ratio_is_never_taken_for_a_number(benzenoids):
+    ratio = pl.col("emission_6_2") / pl.col("emission_11_2")
+    expected = benzenoids.table.filter(ratio > 1).select(ratio.log10()).collect().to_series()
+    found = benzenoids.query("6.2 / 11.2 > 1 and smiles <> '6.2/11.2'", "log10(6.2/11.2)")
+    assert 0 < len(found) < 1784
+    np.testing.assert_allclose(found["log10(6.2/11.2)"], expected, atol=1e-6)
+    assert benzenoids.query("16.2/11.2 > 1").height == 1784
+    dark = pl.DataFrame({"emission_6_2": [0.0], "emission_11_2": [0.0]})
+    assert dark.filter(expression("6.2/11.2 > 1", dark.schema)).is_empty()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"where": "formula = C24H12"}, "single quotes: 'C24H12'"),
         ({"where": "n_carbons > 5"}, "no column n_carbons .did you mean n_carbon"),
         ({"sort": "peron_root"}, "did you mean perron_root"),
         ({"where": "n_carbon >"}, "as SQL"),
