@@ -106,7 +106,11 @@ def _spectrum_of(
         return database.spectra_at(stored[ROW])
     from screen.prediction import predict
 
-    return predict(smiles, charge, database.manifest.job.get("engine", "mlp"), model=model)
+    # Another level's scale factors would shift the target against every stored spectrum.
+    source, level = database.query(columns="source, level", limit=1).row(0)
+    if source == "dft":
+        return predict(smiles, charge, model=model)
+    return predict(smiles, charge, source, level, model)
 
 
 def _absorption_target(intensity: Array, absolute: bool, window_um: tuple[float, float]) -> _Target:

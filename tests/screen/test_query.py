@@ -146,6 +146,14 @@ def test_similar_equals_brute_force(benzenoids, metric, window):
     np.testing.assert_allclose(found["distance"], np.sort(distances)[:10], atol=2e-3)
 
 
+def test_a_new_smiles_is_predicted_as_the_database_was(tmp_path):
+    settings = {"engine": "physics", "level": "b3lyp/6-311+g*"}
+    whole = h.screen_in_process(tmp_path / "whole", max_hexagons=3, charges=[0], **settings)
+    whole.select(3, out=tmp_path / "part")
+    part, target = screen.open(tmp_path / "part"), screen.predict(h.PYRENE, **settings)
+    assert part.similar(smiles=h.PYRENE).equals(part.similar(spectrum=target))
+
+
 def test_similar_to_a_smiles_or_a_file(benzenoids, tmp_path):
     assert benzenoids.similar(smiles=h.PYRENE, charge=-1)["formula", "charge"].row(0) == (
         "C16H10",
