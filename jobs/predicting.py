@@ -87,7 +87,7 @@ def _from_file(path: Path, smiles_column: str | None, request: Request) -> Itera
 
     charges = None if request.charges is None else parse_charges(request.charges)
     settings = (request.engine, request.level, request.model, request.device)
-    columns = None
+    n_spectra = 0
     for block in predict_file(path, charges, *settings, smiles_column):
         for line, reason in block.left_out.iter_rows():
             note(
@@ -96,14 +96,9 @@ def _from_file(path: Path, smiles_column: str | None, request: Request) -> Itera
                 else f"line {line}: {reason}"
             )
         if len(block.spectra):
-            # An SDF file's later records may have other fields, and a streamed table cannot.
-            columns = columns or block.rows.schema
-            yield (
-                pl.concat([pl.DataFrame(schema=columns), block.rows], how="diagonal")
-                .select(columns.names())
-                .hstack(_frame(block.spectra))
-            )
-    if columns is None:
+            n_spectra += len(block.spectra)
+            yield block.rows.hstack(_frame(block.spectra))
+    if not n_spectra:
         raise InputError(f"{path} has no usable row")
 
 

@@ -1,6 +1,6 @@
 """Spectra for a user's file, block by block, in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import polars as pl
 
 from schemas.columns import USER_PREFIX
 from schemas.job import Engine, parse_charges
+from screen.files.rows import Rows
 from screen.libraries.user_file import UserFile
 from screen.models.folder import Model
 from screen.pipeline import charge_sets
+from screen.pipeline.plan import user_values
 from screen.pipeline.survey import assign_charges, omitted_reasons
 from screen.prediction import predict_rows
 from screen.spectra import Spectra
@@ -39,7 +41,11 @@ def predict_file(
     chosen, library = Model(model), UserFile(Path(path), smiles_column)
     domain = chosen.engine_card(engine).domain
     given = None if charges is None else parse_charges(charges)
+    columns = None
     for block in library.blocks():
+        if columns is None:
+            # A table's first block has all its columns. Any SDF or XYZ record can bring a new one.
+            columns = _user_columns([block] if block.to_smiles is None else library.blocks())
         frame, molecules = library.candidates(block)
         is_read = frame["reason"].is_null().to_numpy()
         groups = np.zeros(len(frame), np.int64)
@@ -55,8 +61,13 @@ def predict_file(
         ]
         yield PredictedBlock(
             predict_rows(molecules, molecule_of_row, row_charges, chosen, engine, level, device),
-            frame.filter(is_read).select("input_line", pl.selectors.starts_with(USER_PREFIX))[
+            frame.filter(is_read).select("input_line", *user_values(frame, columns))[
                 molecule_of_row
             ],
             pl.concat(left_out).sort("input_line", maintain_order=True),
         )
+
+
+def _user_columns(blocks: Iterable[Rows]) -> dict[str, pl.DataType]:
+    schemas = (block.frame.select(pl.selectors.starts_with(USER_PREFIX)).schema for block in blocks)
+    return {name: dtype for schema in schemas for name, dtype in schema.items()}

@@ -215,3 +215,11 @@ def test_a_real_list_with_the_identifier_first(tmp_path, data):
     assert summary.n_screened + summary.n_duplicates + summary.n_rejected == 3121
     assert summary.n_screened > 1500
     assert database.query(limit=1)["user_name"].item() == "1000"
+
+
+def test_predict_keeps_a_field_that_only_a_late_record_has(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("screen.files.records._RECORDS_PER_BLOCK", 1)
+    record = Chem.MolToMolBlock(Chem.MolFromSmiles(h.PYRENE))
+    (tmp_path / "a.sdf").write_text(f"{record}$$$$\n{record}> <note>\nlate\n\n$$$$\n")
+    assert cli("predict", "a.sdf", "--out", "a.parquet").ok
+    assert pl.read_parquet(tmp_path / "a.parquet")["user_note"].to_list() == [None, "late"]
