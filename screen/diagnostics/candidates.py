@@ -29,7 +29,7 @@ CHARGE_COLUMNS, SIZE_COLUMNS = (
     slice(1, 1 + len(CHARGE_CLASS_NAMES)),
     slice(1 + len(CHARGE_CLASS_NAMES), -1),
 )
-# About 3 GB of candidates for a full JWST range.
+# A fit of this many over the full JWST range takes about 5.5 GB.
 MAX_ROWS = 10_000_000
 # No bin counts as known better than this share of the strongest band.
 _ERROR_FLOOR = 0.003
