@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.workspace import Workspace
-from schemas.errors import InputError
-from screen.files.saving import replacing
+from schemas.errors import InputError, refuse_options
+from screen.files.saving import save_tables
 from screen.papers.results import Results
 from screen.progress import Report, silent
 
@@ -19,15 +19,22 @@ _N_MIXTURES = 30
 
 
 def run_suites(
-    names: list[str], out: Path, scale: float = 1.0, dft: bool = False, report: Report = silent
+    names: list[str],
+    out: Path,
+    scale: float = 1.0,
+    dft: bool = False,
+    report: Report = silent,
+    overwrite: bool = False,
 ) -> Results:
     """Large inputs live in the results folder while it runs: up to 12 GB."""
     if unknown := set(names) - set(SUITES):
         raise InputError(f"there is no benchmark {unknown.pop()}: choose from {', '.join(SUITES)}")
+    if "timing" not in names:
+        refuse_options("goes with the timing benchmark", dft=dft)
     data = Path(os.environ.get("PAHSCREEN_DATA", ""))
     if "accuracy" in names and not (data / "dft_spectra.parquet").exists():
         raise InputError("accuracy needs the reference data: set PAHSCREEN_DATA to its folder")
-    results = Results(out)
+    results = Results(out, f"benchmarks at scale {scale}", overwrite)
     with tempfile.TemporaryDirectory(dir=results.work) as folder:
         workspace = Workspace(Path(folder).resolve(), scale, report)
         for name in (name for name in SUITES if name in names):
@@ -42,8 +49,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
     if name == "timing":
         tables, figure = timing.timing(workspace, dft)
         results.add_figure("timing", figure)
-        with replacing(results.folder / "timing.parquet") as partial:
-            tables.pop("timing").write_parquet(partial)
+        save_tables([tables.pop("timing")], results.output("timing.parquet"))
         return tables
     if name == "accuracy":
         return accuracy.accuracy(workspace, data)

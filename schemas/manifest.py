@@ -1,5 +1,6 @@
 """manifest.json: what a database holds, how it was made, and which shards are finished."""
 
+import json
 from typing import Any
 
 from schemas.validation import Record
@@ -40,6 +41,11 @@ class Manifest(Record):
     @property
     def n_shards(self) -> int:
         return -(-self.summary.n_spectra // self.rows_per_shard) if self.summary else 0
+
+    @property
+    def origin(self) -> str:
+        """Equal for two databases only if the same job and model made them."""
+        return json.dumps([self.job, self.model_hash], sort_keys=True)
 
     def checksums(self) -> dict[str, str]:
         """Every finished file, in shard order."""

@@ -1,40 +1,34 @@
-"""Writing users' files: whole or not at all, never over another file, and safe in a spreadsheet."""
+"""Writing tables for users, in a form that is safe in a spreadsheet."""
 
-import contextlib
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
 from schemas.errors import InputError
+from screen.files.outputs import Output
 
 
-def require_new(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} exists, and is never overwritten: choose another name")
+def check_table_output(output: Output) -> None:
+    if output.suffix not in _WRITERS:
+        raise InputError(f"{output.path}: name a .parquet or .csv file")
+    output.check()
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, and move it into place if all goes well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def save_tables(frames: Iterable[pl.DataFrame], output: Output) -> int:
+    """Stream frames with the same columns into a Parquet or CSV file. Return its rows."""
+    check_table_output(output)
+    n_rows = 0
 
+    def counted() -> Iterator[pl.DataFrame]:
+        nonlocal n_rows
+        for frame in frames:
+            n_rows += len(frame)
+            yield frame
 
-def save_tables(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    """Stream frames with the same columns into a new Parquet or CSV file."""
-    writers = {".parquet": _write_parquet, ".csv": _write_csv}
-    if path.suffix.lower() not in writers:
-        raise InputError(f"{path}: name a .parquet or .csv file")
-    require_new(path)
-    with replacing(path) as partial:
-        writers[path.suffix.lower()](iter(frames), partial)
+    with output.writing() as partial:
+        _WRITERS[output.suffix](counted(), partial)
+    return n_rows
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
@@ -64,3 +58,6 @@ def _write_csv(frames: Iterator[pl.DataFrame], path: Path) -> None:
             )
             guarded = pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
             flat.with_columns(guarded).write_csv(file, include_header=index == 0)
+
+
+_WRITERS = {".parquet": _write_parquet, ".csv": _write_csv}

@@ -89,10 +89,12 @@ def reproduce_diagnostics(
     n_spectra: int = N_SPECTRA,
     n_trees: int = N_TREES,
     report: Report = silent,
+    overwrite: bool = False,
 ) -> Results:
     database = Database(db)
     rows = _sample(database, n_spectra)
-    results, protocol = Results(out), _Protocol(n_trees, report)
+    results = Results(out, database.manifest.origin, overwrite)
+    protocol = _Protocol(n_trees, report)
     spectra, binning = (
         database.spectra_at(rows[ROW]),
         overlap_matrix(EDGES, BIN_EDGES).astype(np.float32),

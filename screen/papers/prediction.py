@@ -14,7 +14,7 @@ from schemas.grid import CENTRES
 from schemas.limits import CHARGE_NAMES, CHARGES
 from schemas.references import N_FOLDS
 from screen.dft import OWN_RESULTS
-from screen.files.saving import replacing
+from screen.files.outputs import file_checksum, replacing
 from screen.models.devices import choose_device
 from screen.models.domain import domain_problems
 from screen.models.engines import predict_all
@@ -75,12 +75,12 @@ class _Networks:
                 work, choose_device(self.device), renamed(self.report, f"{variant}, fold {fold}")
             )
             levels = np.where(
-                np.isin(test.levels, engine.card.levels), test.levels, engine.card.levels[0]
+                np.isin(test.levels, engine.card.levels), test.levels, engine.card.main_level
             )
             predicted = predict_all(
                 engine, test.molecules, np.arange(len(test)), test.charges, levels
             )
-            with replacing(work / "predicted.npy") as partial:
+            with replacing(work / "predicted.npy", ".npy") as partial:
                 np.save(partial, predicted.shares)
             (work / "mlp.safetensors").unlink(missing_ok=True)
         return test, np.load(work / "predicted.npy")
@@ -93,6 +93,7 @@ def reproduce_prediction(
     epochs: int | None = None,
     device: str = "auto",
     report: Report = silent,
+    overwrite: bool = False,
 ) -> Results:
     """Nine networks are trained, so this resumes after an interruption."""
     if preset not in PRESETS:
@@ -103,7 +104,7 @@ def reproduce_prediction(
         raise InputError(
             f"each of the {N_FOLDS} folds needs at least {_MIN_ROWS_PER_FOLD} DFT spectra"
         )
-    results = Results(out)
+    results = Results(out, " ".join(map(file_checksum, tables)), overwrite)
     results.add_figure("figure-1-sizes", figures.sizes(references))
     results.add_figure("figure-2-mean-spectra", figures.mean_spectra(references))
     _classify_charge(references, results)

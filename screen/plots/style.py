@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -11,13 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from schemas.errors import InputError
-from screen.files.saving import replacing
+from screen.files.outputs import BLANK_STAMP, Output
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 CHARGE_COLOURS = {-1: PALETTE[0], 0: "#222222", 1: PALETTE[1], 2: PALETTE[2]}
 WAVELENGTH, WAVENUMBER, EMD = "Wavelength (µm)", "Wavenumber (cm$^{-1}$)", "EMD (cm$^{-1}$)"
-_SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg")
+# Where each format keeps the name of the program that made it.
+_STAMP_OPTIONS: dict[str, Any] = {
+    ".png": {"metadata": {"Software": BLANK_STAMP}},
+    ".pdf": {"metadata": {"Creator": BLANK_STAMP}},
+    ".svg": {"metadata": {"Creator": BLANK_STAMP}},
+    ".eps": {"metadata": {"Creator": BLANK_STAMP}},
+    ".jpg": {"pil_kwargs": {"comment": BLANK_STAMP}},
+}
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -53,8 +59,9 @@ def panels(
 
 
 def literal(text: object) -> str:
-    """A user's text, which Matplotlib must not read as mathematics."""
-    return str(text).replace("$", r"\$")
+    """A user's text, which Matplotlib must not read as mathematics, nor an SVG as markup."""
+    printable = "".join(each if each.isprintable() else " " for each in str(text))
+    return printable.replace("$", r"\$")
 
 
 def formula_label(formula: str, charge: int = 0) -> str:
@@ -62,13 +69,13 @@ def formula_label(formula: str, charge: int = 0) -> str:
     return (re.sub(r"(\d+)", r"$_{\1}$", formula) + sign).replace("$$", "")
 
 
-def check_figure_path(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"{path}: name a {', '.join(_SUFFIXES)} file")
+def check_figure_output(output: Output) -> None:
+    if output.suffix not in _STAMP_OPTIONS:
+        raise InputError(f"{output.path}: name a {', '.join(_STAMP_OPTIONS)} file")
+    output.check()
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    """A figure can be drawn again, so an older one is replaced."""
-    check_figure_path(path)
-    with replacing(path) as partial, matplotlib.rc_context(_STYLE):
-        figure.savefig(partial, dpi=200)
+def save_figure(figure: Figure, output: Output) -> None:
+    check_figure_output(output)
+    with output.writing() as partial, matplotlib.rc_context(_STYLE):
+        figure.savefig(partial, dpi=200, **_STAMP_OPTIONS[output.suffix])

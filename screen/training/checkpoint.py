@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from schemas.errors import InputError
+from screen.files.outputs import replacing
 
 _SECONDS_BETWEEN_SAVES = 30.0
 
@@ -51,13 +52,8 @@ class Checkpoint:
         return time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_SAVES
 
     def save(self, tensors: dict[str, Tensor], numbers: dict[str, Any]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        partial = self._path.with_suffix(".partial")
         metadata = {"signature": self._signature, "numbers": json.dumps(numbers)}
-        save_file(
-            {name: value.detach().contiguous() for name, value in tensors.items()},
-            partial,
-            metadata,
-        )
-        partial.replace(self._path)
+        plain = {name: value.detach().contiguous() for name, value in tensors.items()}
+        with replacing(self._path) as partial:
+            save_file(plain, partial, metadata)
         self._saved_at = time.monotonic()
