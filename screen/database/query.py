@@ -1,4 +1,4 @@
-"""Filtering and sorting the table with SQL expressions. It imports nothing heavier than Polars."""
+"""Choosing and ordering the table's rows. It imports nothing heavier than Polars and sqlglot."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,83 +7,45 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from schemas.bands import BAND_WINDOWS_UM, band_column
 from schemas.columns import ROW
 from schemas.errors import InputError
-from schemas.validation import suggestion
+from screen.database.sql import expressions
 from screen.progress import Report, silent
 
 if TYPE_CHECKING:
     from screen.database.reader import Database
 
 _DEFAULT_COLUMNS = ("molecule_id", "formula", "charge", "n_rings", "perron_root", "expected_error")
-# A comma that is outside brackets and quotes.
-_ITEM = re.compile(r"""(?:'[^']*'|"[^"]*"|[^,()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+|[()]""")
-_DIRECTION = re.compile(r"(.*?)(?:[\s:]+(asc|desc))?", re.IGNORECASE | re.DOTALL)
-_BAND = "|".join(map(re.escape, BAND_WINDOWS_UM))
-_QUOTED = r"""('[^']*'|"[^"]*")"""
-_RATIO = re.compile(rf"{_QUOTED}|(?<![\w.])({_BAND})\s*/\s*({_BAND})(?![\w.])")
 _FORMULA = re.compile(r"([CHNO])(\d*)", re.IGNORECASE)
 
+# One text or several. All conditions apply, and columns or sort keys follow each other.
 Expressions = str | Sequence[str]
 
 
-def expression(text: str, schema: pl.Schema) -> pl.Expr:
-    """Parse one SQL expression. Column names may be in any letter case."""
-    try:
-        parsed = pl.sql_expr(text)
-        for name in set(parsed.meta.root_names()) - set(schema):
-            if name.lower() not in schema:
-                hint = suggestion(name, schema) or f" (text needs single quotes: '{name}')"
-                raise InputError(f"there is no column {name}{hint}")
-            lowered = re.sub(
-                rf"('[^']*')|\b{re.escape(name)}\b", lambda m: m[1] or m[0].lower(), text
-            )
-            return expression(lowered, schema)
-        # Polars' SQL divides integers as integers, and a ratio such as H/C would silently be 0.
-        return pl.sql_expr(
-            re.sub(rf"{_QUOTED}|/", lambda m: m[1] or " * CAST(1 AS REAL) / ", with_ratios(text))
-        )
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"cannot read {text!r} as SQL: {_first_line(error)}") from None
+def as_list(texts: Expressions | None) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts or [])
 
 
-def with_ratios(text: str) -> str:
-    """Spell out each ratio of emitted bands, such as 11.2/3.3, which SQL takes for a number."""
-
-    def spelt_out(match: re.Match[str]) -> str:
-        if match[1]:
-            return match[1]
-        above, below = (band_column("emission", band) for band in match.groups()[1:])
-        # Polars holds 0/0 to be greater than any number.
-        return f"NULLIF({above} / {below}, CAST('NaN' AS REAL))"
-
-    return _RATIO.sub(spelt_out, text)
+def conditions(where: Expressions | None, schema: pl.Schema) -> list[pl.Expr]:
+    return [expressions.condition(text, schema) for text in as_list(where)]
 
 
-def is_ratio(text: str) -> bool:
-    match = _RATIO.fullmatch(text.strip())
-    return match is not None and not match[1]
+def chosen_columns(columns: Expressions | None, schema: pl.Schema) -> list[pl.Expr]:
+    """No columns means all, as do "all" and "*". One that is named twice is given once."""
+    chosen: dict[str, pl.Expr] = {}
+    for text in as_list(columns) or ["all"]:
+        is_all = text.strip().lower() in ("all", "*", "")
+        for column in map(pl.col, schema) if is_all else expressions.columns(text, schema):
+            name = column.meta.output_name()
+            if not chosen.setdefault(name, column).meta.eq(column):
+                raise InputError(f"two columns are named {name}")
+    return list(chosen.values())
 
 
-def named_expression(text: str, schema: pl.Schema) -> pl.Expr:
-    """An expression that is named after its text, unless that gives a name with AS."""
-    parsed = expression(text, schema)
-    keeps_name = parsed.meta.is_column() or re.search(r"\sas\s+[\w\"]+$", text, re.IGNORECASE)
-    return parsed if keeps_name else parsed.alias(text)
-
-
-def split_list(items: Expressions | None) -> list[str]:
-    texts = [items] if isinstance(items, str) else items or []
-    return [part.strip() for text in texts for part in _ITEM.findall(text) if part.strip()]
-
-
-def with_columns_only(
-    rows: pl.LazyFrame, columns: Expressions | None, schema: pl.Schema
-) -> pl.LazyFrame:
-    """No columns means all."""
-    chosen = [named_expression(text, schema) for text in split_list(columns)]
-    return rows.select(chosen) if chosen else rows
+def with_columns_only(rows: pl.LazyFrame, columns: Sequence[pl.Expr | str]) -> pl.LazyFrame:
+    names = [each if isinstance(each, str) else each.meta.output_name() for each in columns]
+    # Unlike `select` alone, this repeats a constant for every row.
+    return rows.with_columns(columns).select(pl.selectors.by_name(names))
 
 
 def formula_condition(formula: str) -> pl.Expr:
@@ -100,26 +62,23 @@ def formula_condition(formula: str) -> pl.Expr:
     )
 
 
-def sort_keys(sort: Expressions | None, schema: pl.Schema) -> tuple[list[pl.Expr], list[bool]]:
-    """The expressions to sort by, and whether each is descending."""
-    keys, descending = [], []
-    for item in split_list(sort):
-        match = _DIRECTION.fullmatch(item)
-        assert match is not None
-        text, direction = match.groups("")
-        minus = re.fullmatch(r"-\s*([\w./ ]+)", text)
-        keys.append(named_expression(minus[1] if minus else text, schema))
-        descending.append(bool(minus) != (direction.lower() == "desc"))
-    return keys, descending
+def _sort_keys(sort: Expressions | None, schema: pl.Schema) -> list[expressions.SortKey]:
+    return [key for text in as_list(sort) for key in expressions.sort_keys(text, schema)]
 
 
-def default_columns(schema: pl.Schema, where: str | None, sort: Expressions | None) -> list[str]:
+def default_columns(
+    schema: pl.Schema,
+    where: Expressions | None,
+    sort: Expressions | None,
+    first: Sequence[str] = (),
+) -> list[pl.Expr]:
     """A few columns that identify a row, and those that the query speaks of."""
-    names = [*_DEFAULT_COLUMNS, *(name for name in ("user_name",) if name in schema)]
-    if where is not None:
-        names += expression(where, schema).meta.root_names()
-    names += [key.meta.output_name() for key in sort_keys(sort, schema)[0]]
-    return [*dict.fromkeys(name for name in names if name != "smiles"), "smiles"]
+    names = [name for name in (*first, *_DEFAULT_COLUMNS, "user_name") if name in schema]
+    names += [name for each in conditions(where, schema) for name in each.meta.root_names()]
+    columns = [*map(pl.col, names), *(key.column for key in _sort_keys(sort, schema))]
+    by_name = {column.meta.output_name(): column for column in columns}
+    by_name.pop("smiles", None)
+    return [*by_name.values(), pl.col("smiles")]
 
 
 def collect(frame: pl.LazyFrame) -> pl.DataFrame:
@@ -132,25 +91,21 @@ def collect(frame: pl.LazyFrame) -> pl.DataFrame:
 
 
 def in_order(rows: pl.LazyFrame, sort: Expressions | None, schema: pl.Schema) -> pl.LazyFrame:
-    """The 0/0 of a ratio goes last, as nulls do, and ties keep the table's order."""
-    keys, descending = sort_keys(sort, schema)
+    """Unknown values go last, and ties keep the table's order."""
+    keys = _sort_keys(sort, schema)
     if not keys:
         return rows
-    is_float = [
-        dtype.is_float() for key in keys for dtype in rows.select(key).collect_schema().values()
-    ]
-    keys = [
-        key.fill_nan(None) if floating else key
-        for key, floating in zip(keys, is_float, strict=True)
-    ]
-    return rows.sort(*keys, ROW, descending=[*descending, False], nulls_last=True)
+    ranks = [rank for key in keys for rank in key.ranks]
+    descending = [key.descending for key in keys for _ in key.ranks]
+    named = [rank.alias(str(position)) for position, rank in enumerate(ranks)]
+    return rows.sort(*named, ROW, descending=[*descending, False], nulls_last=True)
 
 
 @dataclass(frozen=True)
 class Selection:
     """Which rows, in which order, and how many. A row must meet every condition."""
 
-    where: str | None = None
+    where: Expressions | None = None
     sort: Expressions | None = None
     limit: int | None = None
     ids: Iterable[int] | None = None
@@ -162,8 +117,8 @@ class Selection:
     def matching(self, database: "Database") -> pl.LazyFrame:
         """The table under every condition but the substructure."""
         table = database.table
-        if self.where is not None:
-            table = table.filter(expression(self.where, database.schema))
+        for condition in conditions(self.where, database.schema):
+            table = table.filter(condition)
         if self.ids is not None:
             ids, column = pl.Series(self.ids).cast(pl.Int64), pl.col("molecule_id")
             # The range lets Polars skip whole files.

@@ -1,7 +1,7 @@
 """Opening a database."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,14 @@ from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUM
 from schemas.errors import InputError
 from screen.database import layout
 from screen.database.folder import Folder
-from screen.database.query import Expressions, Selection, collect, with_columns_only
+from screen.database.query import (
+    Expressions,
+    Selection,
+    as_list,
+    chosen_columns,
+    collect,
+    with_columns_only,
+)
 from screen.database.verify import damaged_files
 from screen.progress import Report, silent
 
@@ -104,15 +111,18 @@ class Database:
 
     def query(
         self,
-        where: str | None = None,
+        where: Expressions | None = None,
         columns: Expressions | None = None,
         report: Report = silent,
         **selection: Any,
     ) -> pl.DataFrame:
         """The rows of a `Selection`. `columns` are SQL expressions, or ratios such as 11.2/3.3."""
-        return self.rows(Selection(where, **selection).spectrum_rows(self, report), columns)
+        chosen = chosen_columns(columns, self.schema)
+        return self.rows(Selection(where, **selection).spectrum_rows(self, report), chosen)
 
-    def rows(self, spectrum_rows: pl.Series, columns: Expressions | None = None) -> pl.DataFrame:
+    def rows(
+        self, spectrum_rows: pl.Series, columns: Sequence[pl.Expr | str] | None = None
+    ) -> pl.DataFrame:
         """These rows of the table, in this order. Only the files that hold them are read."""
         shards = (spectrum_rows // self.manifest.rows_per_shard).unique().sort()
         names = [layout.part_name(layout.TABLE, index) for index in shards]
@@ -120,7 +130,7 @@ class Database:
             pl.col(ROW).is_in(spectrum_rows.implode())
         )
         ordered = found.join(spectrum_rows.to_frame(ROW).lazy(), ROW, maintain_order="right")
-        return collect(with_columns_only(ordered, columns, self.schema))
+        return collect(with_columns_only(ordered, columns) if columns else ordered)
 
     def spectra(self, molecule_ids: int | Iterable[int], charge: int = 0) -> "Spectra":
         """The spectra of these molecules in one charge, in the order given."""
@@ -155,7 +165,7 @@ class Database:
         self,
         count: int,
         within: "SizeMeasure | None" = None,
-        where: str | None = None,
+        where: Expressions | None = None,
         out: str | Path | None = None,
     ) -> pl.DataFrame:
         """The rows of the molecules whose Perron roots are furthest apart.
@@ -166,7 +176,10 @@ class Database:
 
         rows = self.rows(diverse_rows(Selection(where).matching(self), count, within))
         if out is not None:
-            copy_rows(self, rows, out, {"select": count, "select_within": within, "where": where})
+            texts = as_list(where)
+            described = texts[0] if len(texts) == 1 else texts or None
+            how = {"select": count, "select_within": within, "where": described}
+            copy_rows(self, rows, out, how)
         return rows
 
     def similar(self, **options: Any) -> pl.DataFrame:
@@ -177,17 +190,18 @@ class Database:
 
     def rescore(self, rows: pl.DataFrame, model: str | Path | None = None) -> pl.DataFrame:
         """Whole rows again, with the physics engine's values wherever it covers the molecule."""
+        from screen.database.origin import model_of
         from screen.database.rescoring import rescore
 
-        return rescore(rows, model)
+        return rescore(rows, model_of(self, model))
 
-    def export(self, out: str | Path, where: str | None = None, **options: Any) -> int:
+    def export(self, out: str | Path, where: Expressions | None = None, **options: Any) -> int:
         """Write a selection in the format that the suffix names. See `export.formats.export`."""
         from screen.export.formats import export
 
         return export(self, Path(out), where=where, **options)
 
-    def plot(self, kind: str = "spectra", where: str | None = None, **options: Any) -> Any:
+    def plot(self, kind: str = "spectra", where: Expressions | None = None, **options: Any) -> Any:
         """A Matplotlib figure of a selection. See `plots.database.plot`."""
         from screen.plots.database import plot
 

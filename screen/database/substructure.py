@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _FIRST_BATCH, _LARGEST_BATCH = 1024, 262_144
 # All hydrogens are on aromatic carbons, so all atoms are in aromatic rings.
-_IS_PLAIN = "n_solo + n_duo + n_trio + n_quartet + n_quintet = n_hydrogen and n_oxygen = 0 as plain"
+_AROMATIC_HYDROGENS = pl.sum_horizontal("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet")
+_IS_PLAIN = (_AROMATIC_HYDROGENS.eq(pl.col("n_hydrogen")) & pl.col("n_oxygen").eq(0)).alias("plain")
 _TO_AROMATIC = str.maketrans("CN", "cn", "=")
 
 

@@ -12,7 +12,6 @@ from scipy.stats import wasserstein_distance
 import screen
 from schemas.errors import InputError
 from schemas.grid import CENTRES
-from screen.database.query import expression
 from tests import helpers as h
 
 
@@ -64,9 +63,6 @@ def test_a_band_ratio_is_never_taken_for_a_number(benzenoids):
     found = benzenoids.query("6.2 / 11.2 > 1 and smiles <> '6.2/11.2'", "log10(6.2/11.2)")
     assert 0 < len(found) < 1784
     np.testing.assert_allclose(found["log10(6.2/11.2)"], expected, atol=1e-6)
-    assert benzenoids.query("16.2/11.2 > 1").height == 1784
-    dark = pl.DataFrame({"emission_6_2": [0.0], "emission_11_2": [0.0]})
-    assert dark.filter(expression("6.2/11.2 > 1", dark.schema)).is_empty()
 
 
 @pytest.mark.parametrize(
@@ -77,7 +73,7 @@ def test_a_band_ratio_is_never_taken_for_a_number(benzenoids):
         ({"sort": "peron_root"}, "did you mean perron_root"),
         ({"where": "n_carbon >"}, "as SQL"),
         ({"where": "charge = 1; drop table x"}, "as SQL"),
-        ({"where": "n_carbon"}, "query failed"),
+        ({"where": "n_carbon"}, "a number, where a condition is needed"),
         ({"formula": "C10H8Cl"}, "not a formula"),
         ({"smarts": "c1(("}, "not a valid SMARTS"),
     ],

@@ -1,0 +1,1 @@
+"""Users' conditions, sort keys and columns: parsed once, checked, and turned into Polars."""
