@@ -4,6 +4,8 @@ Names load on first use, so that reading a database does not wait for torch.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from screen.diagnostics.diagnosis import diagnose
     from screen.diagnostics.fitting import fit
     from screen.files.prediction import predict_file
-    from screen.observations.reading import Observation
+    from screen.observations.observation import Observation
     from screen.prediction import predict
     from screen.spectra import Spectra
 
@@ -20,7 +22,7 @@ _HOMES = {
     "open": "screen.database.reader",
     "diagnose": "screen.diagnostics.diagnosis",
     "fit": "screen.diagnostics.fitting",
-    "Observation": "screen.observations.reading",
+    "Observation": "screen.observations.observation",
     "predict_file": "screen.files.prediction",
     "predict": "screen.prediction",
     "Spectra": "screen.spectra",
@@ -40,4 +42,16 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'screen' has no attribute {name!r}")
+    _require_our_schemas()
     return getattr(import_module(_HOMES[name]), name)
+
+
+def _require_our_schemas() -> None:
+    """A user's own schemas.py comes first on the import path, and would fail without a hint."""
+    found = find_spec("schemas")
+    ours = Path(__file__).resolve().parent.parent / "schemas"
+    if found and found.origin and Path(found.origin).resolve().parent != ours:
+        raise ImportError(
+            f"{found.origin} hides pahscreen's own package `schemas`: "
+            "rename it, or start Python in another folder"
+        )

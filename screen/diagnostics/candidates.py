@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from schemas.columns import ROW
+from schemas.columns import ATOM_COUNTS, ROW
 from schemas.errors import InputError
 from schemas.limits import SIZE_CLASS_NAMES
-from screen.database.query import Selection, collect
+from screen.database.query import Expressions, Selection, collect
 from screen.database.reader import Database
 from screen.database.scanning import emission_of, scan
 from screen.diagnostics.nonnegative import solve
@@ -76,11 +76,11 @@ class Candidates:
 
 
 def load_candidates(
-    database: Database, where: str | None, source: Source, whole: Prepared, report: Report
+    database: Database, where: Expressions | None, source: Source, whole: Prepared, report: Report
 ) -> Candidates:
     """One cascade over the database. Everything after it works on these few bins."""
     table = Selection(where).matching(database).filter("absolute")
-    rows = collect(table.select(ROW, "charge", "n_carbon", "n_hydrogen").head(MAX_ROWS + 1))
+    rows = collect(table.select(ROW, "charge", "n_carbon", *ATOM_COUNTS).head(MAX_ROWS + 1))
     if not 0 < len(rows) <= MAX_ROWS:
         raise InputError(f"fit needs 1 to {MAX_ROWS:,} rows with absolute intensities: see --where")
     errors = np.hypot(whole.errors[0], _ERROR_FLOOR * whole.bands.max())

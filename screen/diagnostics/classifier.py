@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 from scipy.special import softmax
 
 from screen.diagnostics.populations import N_CHARGES
-from screen.files.saving import replacing
+from screen.files.outputs import replacing
 from screen.models.folder import Model
 from screen.observations.window import Treatment, Window
 from screen.spectra import Array

@@ -11,7 +11,6 @@ from screen.diagnostics.classifier import Classifier, classifier_for
 from screen.diagnostics.populations import CHARGE_CLASS_NAMES, NEUTRAL
 from screen.diagnostics.source import Source, has_bands
 from screen.models.folder import Model
-from screen.observations.reading import Observation
 from screen.spectra import Array
 
 UNLIKE_TRAINING = "unlike anything in training"
@@ -51,10 +50,11 @@ class Diagnosis:
         return diagnosis_figure(self)
 
 
-def diagnose(
-    spectrum: str | Path | Observation, model: str | Path | None = None, **options: Any
-) -> Diagnosis:
-    """Options are `wavelength_unit`, `flux_unit` and the fields of `Treatment`."""
+def diagnose(spectrum: Any, model: str | Path | None = None, **options: Any) -> Diagnosis:
+    """`spectrum` is a path, an astropy table, a specutils `Spectrum` or an `Observation`.
+
+    Options are those of `read_observation`, and the fields of `Treatment`.
+    """
     source, chosen = Source.read(spectrum, options), Model(model)
     whole = source.whole
     if whole is None or source.problem:

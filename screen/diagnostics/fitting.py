@@ -9,6 +9,7 @@ import polars as pl
 
 from schemas.errors import InputError
 from schemas.limits import SIZE_CLASS_NAMES
+from screen.database.query import Expressions
 from screen.database.reader import Database
 from screen.diagnostics.candidates import QUANTITIES, Candidates, load_candidates
 from screen.diagnostics.monte_carlo import MIN_DRAWS, estimate
@@ -18,7 +19,6 @@ from screen.diagnostics.populations import (
     marginals,
 )
 from screen.diagnostics.source import Source, has_bands
-from screen.observations.reading import Observation
 from screen.progress import Report, silent
 from screen.spectra import Array
 
@@ -83,14 +83,17 @@ class Fit:
 
 
 def fit(
-    spectrum: str | Path | Observation,
+    spectrum: Any,
     db: str | Path | Database,
-    where: str | None = None,
+    where: Expressions | None = None,
     draws: int = 20_000,
     report: Report = silent,
     **options: Any,
 ) -> Fit:
-    """Options are `wavelength_unit`, `flux_unit` and the fields of `Treatment`."""
+    """`spectrum` is a path, an astropy table, a specutils `Spectrum` or an `Observation`.
+
+    Options are those of `read_observation`, and the fields of `Treatment`.
+    """
     database, source = (
         db if isinstance(db, Database) else Database(db),
         Source.read(spectrum, options),

@@ -1,14 +1,14 @@
 """What `diagnose` and `fit` do first: read a source, and check that it has PAH bands."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from schemas.errors import InputError
+from schemas.errors import InputError, refuse_options
+from screen.observations.observation import Observation
 from screen.observations.preparation import Prepared, prepare
-from screen.observations.reading import Observation, read_observation
+from screen.observations.reading import READING_OPTIONS, read_observation
 from screen.observations.window import Treatment
 from screen.spectra import Array
 
@@ -31,18 +31,19 @@ class Source:
     @classmethod
     def read(
         cls,
-        spectrum: str | Path | Observation,
+        spectrum: Any,
         options: dict[str, Any],
         absorption_too: bool = False,
     ) -> "Source":
-        units = {name: options.pop(name, None) for name in ("wavelength_unit", "flux_unit")}
-        treatment = Treatment.checked(options, "options")
-        observation = (
-            spectrum
-            if isinstance(spectrum, Observation)
-            else read_observation(Path(spectrum), **units)
-        )
-        if observation.is_absorption and not absorption_too:
+        """`options` are those of `read_observation`, and the fields of `Treatment`."""
+        reading = {name: value for name, value in options.items() if name in READING_OPTIONS}
+        assumed = {name: value for name, value in options.items() if name not in reading}
+        treatment = Treatment.of(**assumed)
+        observation = read_observation(spectrum, **reading)
+        if observation.is_absorption and absorption_too:
+            refuse_options("has no effect on an absorption spectrum", **assumed)
+            return cls(observation, treatment, None, None)
+        if observation.is_absorption:
             raise InputError(
                 "this is an absorption spectrum in km/mol, and "
                 "emission is needed: see export --energy"

@@ -5,36 +5,52 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.errors import InputError
-from screen.files.delimited import read_delimited
+from schemas.errors import InputError, refuse_options
+from screen.files.charges import charge_columns
+from screen.files.molecule_tables import (
+    SAMPLE_ROWS,
+    choose_column,
+    looks_like_smiles,
+    read_molecule_table,
+)
 from screen.files.records import read_sdf, read_xyz
 from screen.files.rows import ROWS_PER_BLOCK, Rows, distinct_names, text_frame
-from screen.files.smiles_column import choose_column, looks_like_smiles
+from screen.files.text import suffix_of
 
-_SAMPLE_ROWS = 200
+_RECORD_READERS = {".sdf": read_sdf, ".sd": read_sdf, ".mol": read_sdf, ".xyz": read_xyz}
 _READ_BUFFER_BYTES = 1 << 20
 
 
-def read_rows(path: Path, smiles_column: str | None = None) -> Iterator[Rows]:
+def read_rows(
+    path: Path, smiles_column: str | None = None, charge_column: str | None = None
+) -> Iterator[Rows]:
     """Stream a file in blocks. Any suffix but those of Parquet, SDF and XYZ means text."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xls", ".ods", ".zip"):
-        raise InputError(f"{path}: cannot read {suffix} files; save the table as CSV")
+    # Any SDF or XYZ record can bring a new field, so the names grow from block to block.
+    names: dict[str, None] = {}
+    for block in _blocks(path, smiles_column):
+        if not names.keys() >= set(block.names):
+            names |= dict.fromkeys(block.names)
+            columns = charge_columns(path, list(names), charge_column)
+        yield replace(block, charge_columns=columns)
+
+
+def _blocks(path: Path, smiles_column: str | None) -> Iterator[Rows]:
+    suffix = suffix_of(path)
     try:
         if suffix in (".parquet", ".pq"):
             yield from _read_parquet(path, smiles_column)
-        elif suffix in (".sdf", ".sd", ".mol"):
-            yield from read_sdf(path)
-        elif suffix == ".xyz":
-            yield from read_xyz(path)
+        elif suffix in _RECORD_READERS:
+            refuse_options(f"does not go with a {suffix} file", smiles_column=smiles_column)
+            yield from _RECORD_READERS[suffix](path)
         else:
-            yield from read_delimited(path, smiles_column)
+            yield from read_molecule_table(path, smiles_column)
     except (gzip.BadGzipFile, EOFError, zlib.error, pa.ArrowInvalid) as error:
         raise InputError(f"{path} is truncated, or is not what its name says: {error}") from None
 
@@ -56,7 +72,7 @@ def _read_parquet(path: Path, smiles_column: str | None) -> Iterator[Rows]:
             )
             if index is None:
                 n_smiles = [
-                    sum(map(looks_like_smiles, column)) for column in table.head(_SAMPLE_ROWS)
+                    sum(map(looks_like_smiles, column)) for column in table.head(SAMPLE_ROWS)
                 ]
                 index = choose_column(path, table.columns, n_smiles, smiles_column)
             smiles = table.to_series(index)
@@ -65,4 +81,6 @@ def _read_parquet(path: Path, smiles_column: str | None) -> Iterator[Rows]:
             lines = range(first_line, first_line + len(table))
             first_line = lines.stop
             user = table.drop(smiles.name)
-            yield Rows(text_frame(lines, smiles.cast(pl.String), [None] * len(lines), user))
+            yield Rows(
+                text_frame(lines, smiles.cast(pl.String), [None] * len(lines), user), table.columns
+            )

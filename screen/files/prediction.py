@@ -1,7 +1,8 @@
 """Spectra for a user's file, block by block, in this process."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -36,16 +37,13 @@ def predict_file(
     model: str | Path | None = None,
     device: str = "cpu",
     smiles_column: str | None = None,
+    charge_column: str | None = None,
 ) -> Iterator[PredictedBlock]:
     """Each row gets its own charge, or else the given ones, or else 0. Duplicates are kept."""
-    chosen, library = Model(model), UserFile(Path(path), smiles_column)
+    chosen, library = Model(model), UserFile(Path(path), smiles_column, charge_column)
     domain = chosen.engine_card(engine).domain
     given = None if charges is None else parse_charges(charges)
-    columns = None
-    for block in library.blocks():
-        if columns is None:
-            # A table's first block has all its columns. Any SDF or XYZ record can bring a new one.
-            columns = _user_columns([block] if block.to_smiles is None else library.blocks())
+    for block, columns in _with_all_columns(library.blocks()):
         frame, molecules = library.candidates(block)
         is_read = frame["reason"].is_null().to_numpy()
         groups = np.zeros(len(frame), np.int64)
@@ -68,6 +66,21 @@ def predict_file(
         )
 
 
-def _user_columns(blocks: Iterable[Rows]) -> dict[str, pl.DataType]:
-    schemas = (block.frame.select(pl.selectors.starts_with(USER_PREFIX)).schema for block in blocks)
-    return {name: dtype for schema in schemas for name, dtype in schema.items()}
+def _with_all_columns(blocks: Iterator[Rows]) -> Iterator[tuple[Rows, dict[str, pl.DataType]]]:
+    """Each block with the user's columns of the whole file, which is read only once.
+
+    Any SDF or XYZ record can bring a new field, so their blocks wait on disk until all are known.
+    """
+    columns: dict[str, pl.DataType] = {}
+    waiting = []
+    with tempfile.TemporaryDirectory(prefix="pahscreen-") as folder:
+        for number, block in enumerate(blocks):
+            columns |= block.frame.select(pl.selectors.starts_with(USER_PREFIX)).schema
+            if block.to_smiles is None:
+                yield block, columns
+                continue
+            path = Path(folder, f"{number}.arrow")
+            block.frame.write_ipc(path, compression="lz4")
+            waiting.append((replace(block, frame=block.frame.clear()), path))
+        for block, path in waiting:
+            yield replace(block, frame=pl.read_ipc(path.read_bytes())), columns

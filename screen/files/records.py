@@ -11,11 +11,20 @@ import polars as pl
 from rdkit import Chem, rdBase
 
 from schemas.errors import InputError
-from screen.files.rows import ROWS_PER_BLOCK, Rows, open_text, plain_name, text_frame
+from screen.files.charges import MAY_BE_CHARGE, MULTIPLICITY_COLUMNS
+from screen.files.rows import ROWS_PER_BLOCK, Rows, text_frame
+from screen.files.tables import plain_name
+from screen.files.text import open_text
 from screen.structures.connectivity import smiles_from_geometry
 
 _SDF_FIELD = re.compile(r"^>[^<\n]*<([^>\n]*)>[^\n]*\n(.*?)(?=^\s*$|\Z)", re.MULTILINE | re.DOTALL)
-_XYZ_CHARGE = re.compile(r"\bcharge\s*[=:]\s*\"?([^\s\",;]+)", re.IGNORECASE)
+# In a comment: `charge=1`, `total_charge: "+1"`, or `charge 1`.
+_XYZ_FIELD = re.compile(
+    r"(?<![^\s,;(])([a-z_]+)(?:\s*[=:]\s*\"?|\s+(?=[-+]?\d))([^\s\",;)]+)", re.IGNORECASE
+)
+# A nitrogen with two aromatic bonds, and one of those in a ring of five.
+_AROMATIC_NITROGEN = Chem.MolFromSmarts("[#7;D2;H0;+0](:*):*")
+_AZOLE_NITROGEN = Chem.MolFromSmarts("[#7;D2;H0;+0]1:*~*~*~*:1")
 # Records are some fifty times longer than SMILES.
 _RECORDS_PER_BLOCK = ROWS_PER_BLOCK // 4
 
@@ -39,7 +48,7 @@ def _blocks(records: Iterator[_Record], to_smiles: Callable[[str], str]) -> Iter
     while block := list(islice(records, _RECORDS_PER_BLOCK)):
         lines, texts, fields, reasons = zip(*block, strict=True)
         user = pl.DataFrame(list(fields), infer_schema_length=None)
-        yield Rows(text_frame(lines, texts, reasons, user), to_smiles)
+        yield Rows(text_frame(lines, texts, reasons, user), user.columns, to_smiles)
 
 
 def _sdf_records(path: Path) -> Iterator[_Record]:
@@ -71,8 +80,22 @@ def _molblock_to_smiles(molblock: str) -> str:
         if molecule is None:
             raise InputError("not a valid molecule record")
         molecule.UpdatePropertyCache(strict=False)
+        if _may_lack_hydrogen(molecule):
+            raise InputError(
+                "aromatic bonds do not say which nitrogens have a hydrogen: "
+                "save it with single and double bonds, or with all its hydrogens"
+            )
         Chem.RemoveStereochemistry(molecule)
         return Chem.MolToSmiles(molecule, canonical=False, allHsExplicit=True)
+
+
+def _may_lack_hydrogen(molecule: Chem.Mol) -> bool:
+    """Written with aromatic bonds and no hydrogens, carbazole's NH looks like pyridine's N."""
+    has_hydrogens = molecule.GetNumAtoms() > molecule.GetNumHeavyAtoms()
+    if has_hydrogens or not molecule.HasSubstructMatch(_AROMATIC_NITROGEN):
+        return False
+    failed_step = Chem.SanitizeMol(Chem.Mol(molecule), catchErrors=True)
+    return bool(failed_step) or molecule.HasSubstructMatch(_AZOLE_NITROGEN)
 
 
 def _xyz_records(path: Path) -> Iterator[_Record]:
@@ -93,9 +116,12 @@ def _xyz_record(line: int, lines: list[str]) -> Iterator[_Record]:
         return
     count, comment, *atoms = [*lines, ""]
     atoms = [atom for atom in atoms if atom.strip()]
-    fields = {"name": comment} | (
-        {"charge": match[1]} if (match := _XYZ_CHARGE.search(comment)) else {}
-    )
+    stated = {name.lower(): value for name, value in _XYZ_FIELD.findall(comment)}
+    fields = {"name": comment} | {
+        name: value
+        for name, value in stated.items()
+        if MAY_BE_CHARGE.search(name) or name in MULTIPLICITY_COLUMNS
+    }
     reason = None
     if count.strip() != str(len(atoms)):
         reason = f"the record starts with {count.strip()[:20]!r}, but lists {len(atoms)} atoms"

@@ -1,6 +1,7 @@
 """Imported DFT spectra, stored as they are, so that every command works on them too."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,8 @@ from screen.spectra import Prediction
 class Calculated(UserFile):
     """A training table's rows. No model is asked, so they need not be in any model's domain."""
 
-    _only_pahs = False
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, only_pahs=False)
 
     def blocks(self) -> Iterator[Rows]:
         references = References.read([self._path])
@@ -38,7 +40,7 @@ class Calculated(UserFile):
             shares=pl.Series(shares),
             totals=pl.Series(np.nan_to_num(totals, nan=1)),
         )
-        return map(Rows, frame.iter_slices(ROWS_PER_BLOCK))
+        return (Rows(block, ["charge"]) for block in frame.iter_slices(ROWS_PER_BLOCK))
 
     def stored_spectra(self, candidates: pl.DataFrame) -> tuple[Prediction, pl.Series]:
         lists = (candidates[name].fill_null([]) for name in ("wavenumbers", "intensities"))

@@ -1,6 +1,5 @@
 """All benzenoids up to a number of hexagons."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from schemas.job import Filters, Job
+from screen.allocation import count_cpus
 from screen.kernels import Array
 from screen.libraries.library import Library, pack, unpack
 from screen.structures import enumeration
@@ -77,7 +77,7 @@ def _passing(
         Enumerated(job.max_hexagons or 0, job).blocks(),
         job.limit or np.iinfo(np.int64).max,
     )
-    n_threads = os.cpu_count() or 1
+    n_threads = count_cpus()
     with ThreadPoolExecutor(n_threads) as threads:
         while n_left > 0 and (wave := list(islice(blocks, 2 * n_threads))):
             for block, values in zip(wave, threads.map(work, wave), strict=True):

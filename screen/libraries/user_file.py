@@ -23,13 +23,21 @@ class UserFile(Library):
     """
 
     has_rows = True
-    _only_pahs = True
 
-    def __init__(self, path: Path, smiles_column: str | None = None) -> None:
-        self._path, self._smiles_column = path.resolve(), smiles_column
+    def __init__(
+        self,
+        path: Path,
+        smiles_column: str | None = None,
+        charge_column: str | None = None,
+        only_pahs: bool = True,
+    ) -> None:
+        self._path = path.absolute()
+        self._smiles_column = smiles_column
+        self._charge_column = charge_column
+        self._only_pahs = only_pahs
 
     def blocks(self) -> Iterator[Rows]:
-        return read_rows(self._path, self._smiles_column)
+        return read_rows(self._path, self._smiles_column, self._charge_column)
 
     def candidates(self, block: Rows) -> tuple[pl.DataFrame, Molecules]:
         frame = block.as_smiles()

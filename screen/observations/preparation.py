@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage, sparse
 
-from screen.observations.reading import Observation
+from screen.observations.observation import Observation
 from screen.observations.window import BIN_CENTRES, BIN_EDGES, Treatment, Window
 from screen.spectra import Array
 
@@ -29,13 +29,18 @@ _GAP_STEPS, _GAP_WAVENUMBERS, _LONGEST_STEP = 5.0, 30.0, 0.06
 _MIN_BINS = 6
 # A cube's pixel that lacks more of the wavelengths than this gets no answer.
 _MAX_MISSING = 0.05
+# Wavelengths count if this share of a cube's pixels has them, or the smaller share where that
+# brings in another main band.
+_MOST_PIXELS, _FEW_PIXELS = 0.5, 0.01
+_VALUES_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True)
 class Prepared:
     """`bands`, `errors` and `continuum` are pixels × window bins. Pixels without data are NaN.
 
-    `raw` and `cleaned` are the flux before and after gas lines are removed, at `wavelength`.
+    `raw` and `cleaned` are the flux before and after gas lines are removed, at `wavelength`. They
+    have one row: the mean of the pixels that have data.
     """
 
     window: Window
@@ -51,37 +56,63 @@ class Prepared:
         usable = np.isfinite(self.bands).all(axis=1)
         if not usable.any():
             return None
-        names = ("bands", "continuum", "raw", "cleaned")
-        means = {name: getattr(self, name)[usable].mean(axis=0, keepdims=True) for name in names}
+        bands = self.bands[usable].mean(axis=0, keepdims=True)
+        continuum = self.continuum[usable].mean(axis=0, keepdims=True)
         errors = np.sqrt((self.errors[usable] ** 2).sum(axis=0, keepdims=True)) / usable.sum()
-        return replace(self, errors=errors, **means)
+        return replace(self, bands=bands, errors=errors, continuum=continuum)
 
 
 def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
     """None if the observation covers none of the main PAH bands."""
     rest = observation.wavelength / (1 + treatment.redshift)
-    n_pixels = np.isfinite(observation.flux).sum(axis=0)
-    inside = (rest > 2.5) & (rest < 22) & (n_pixels > n_pixels.max() / 2)
-    microns = rest[inside]
-    window = _covered_window(1e4 / microns[::-1]) if len(microns) > 2 else None
-    if window is None or len(window.bins) < _MIN_BINS or not window.band_masks():
+    n_pixels = len(observation.flux)
+    # A cube goes in parts, so that the work takes little memory beside it.
+    step = max(1, _VALUES_AT_ONCE // len(rest))
+    parts = [slice(first, first + step) for first in range(0, n_pixels, step)]
+    coverage = np.sum([np.isfinite(observation.flux[part]).sum(axis=0) for part in parts], axis=0)
+    inside, window = _choose_wavelengths(rest, coverage)
+    if window is None:
         return None
+    microns = rest[inside]
     unscreened = np.exp(treatment.tau_silicate * silicate_profile(microns))
-    raw = _without_dropouts(microns, observation.flux[:, inside]) * unscreened
-    noise = _scatter(raw)
-    if observation.error is not None:
-        stated = observation.error[:, inside] * unscreened
-        noise = np.where(
-            stated > 0,
-            stated,
-            np.maximum(noise, np.median(np.nan_to_num(stated), 1, keepdims=True)),
-        )
-    cleaned = _without_gas_lines(microns, raw) if treatment.remove_gas_lines else raw
     weights = _bin_weights(1e4 / microns, window)
-    binned = cleaned @ weights
+    binned, errors = np.empty((2, n_pixels, len(window.bins)))
+    raw_sum, cleaned_sum = np.zeros((2, 1, len(microns)))
+    for part in parts:
+        raw = _without_dropouts(microns, observation.flux[part][:, inside]) * unscreened
+        stated = (
+            None if observation.error is None else observation.error[part][:, inside] * unscreened
+        )
+        cleaned = _without_gas_lines(microns, raw) if treatment.remove_gas_lines else raw
+        binned[part] = cleaned @ weights
+        errors[part] = np.sqrt(_noise(raw, stated) ** 2 @ weights.power(2))
+        raw_sum += np.nansum(raw, axis=0)
+        cleaned_sum += np.nansum(cleaned, axis=0)
     bands = window.without_continuum(binned, treatment)
-    errors = np.sqrt(noise**2 @ weights.power(2))
-    return Prepared(window, bands, errors, binned - bands, microns, raw, cleaned)
+    n_usable = max(np.isfinite(binned).all(axis=1).sum(), 1)
+    return Prepared(
+        window, bands, errors, binned - bands, microns, raw_sum / n_usable, cleaned_sum / n_usable
+    )
+
+
+def _choose_wavelengths(microns: Array, coverage: Array) -> tuple[Array, Window | None]:
+    """`coverage` counts each wavelength's pixels. In a MIRI cube, the bluest have the fewest."""
+    choices = []
+    for share in (_MOST_PIXELS, _FEW_PIXELS):
+        inside = (microns > 2.5) & (microns < 22) & (coverage > share * coverage.max())
+        window = _covered_window(1e4 / microns[inside][::-1]) if inside.sum() > 2 else None
+        n_bands = len(window.band_masks()) if window and len(window.bins) >= _MIN_BINS else 0
+        choices.append((n_bands, inside, window if n_bands else None))
+    return max(choices, key=lambda choice: choice[0])[1:]
+
+
+def _noise(flux: Array, stated: Array | None) -> Array:
+    """The stated errors, or where there are none, the spectrum's own scatter."""
+    if stated is None:
+        return _scatter(flux)
+    is_stated = np.isfinite(stated) & (stated > 0)
+    typical = np.median(np.where(is_stated, stated, 0), axis=1, keepdims=True)
+    return np.where(is_stated, stated, np.maximum(_scatter(flux), typical))
 
 
 def silicate_profile(microns: Array) -> Array:

@@ -1,131 +1,134 @@
-"""One type for an observation, whatever its file's format and units."""
+"""Observations from files, astropy tables and specutils spectra."""
 
 import gzip
-from dataclasses import dataclass, replace
+import unicodedata
+import warnings
+import zlib
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from astropy.units import UnitsWarning
 
-from schemas.errors import InputError
-from screen.observations.columns import Column, choose_columns, read_plain_columns
-from screen.observations.units import is_absorption, to_micrometres, wavelength_power
-from screen.spectra import Array, bin_lines
+from schemas.errors import InputError, refuse_options
+from screen.files.text import open_text
+from screen.observations.columns import Choice, Column, Found, choose_columns, table_columns
+from screen.observations.observation import Observation
+from screen.observations.text_tables import read_plain_columns
+from screen.observations.units import error_factor
 
-_MIN_POINTS = 8
-_MAX_TEXT_BYTES = 200_000_000
-
-
-@dataclass(frozen=True)
-class Observation:
-    """Pixels × wavelengths of flux per frequency, on any scale. Wavelengths ascend, in µm.
-
-    A single spectrum is one pixel. A cube has a `shape`, and the `header` of its sky axes.
-    """
-
-    wavelength: Array
-    flux: Array
-    error: Array | None = None
-    shape: tuple[int, ...] | None = None
-    header: Any = None
-    is_absorption: bool = False
-
-    @classmethod
-    def of(
-        cls,
-        wavelength: Array,
-        flux: Array,
-        error: Array | None = None,
-        wavelength_unit: str = "um",
-        flux_unit: str = "Jy",
-    ) -> "Observation":
-        """From arrays with the spectrum along axis 0, in any order, with repeats averaged."""
-        with np.errstate(divide="ignore"):
-            microns = to_micrometres(np.asarray(wavelength, float), wavelength_unit)
-        if len(microns) != len(flux):
-            raise InputError(f"there are {len(microns):,} wavelengths for {len(flux):,} fluxes")
-        absorption, values = is_absorption(flux_unit), np.reshape(flux, (len(microns), -1))
-        usable = np.flatnonzero(
-            np.isfinite(microns) & (microns > 0) & np.isfinite(values).any(axis=1)
-        )
-        order = usable[np.argsort(microns[usable], kind="stable")]
-        distinct, starts, counts = np.unique(microns[order], return_index=True, return_counts=True)
-        if len(distinct) < _MIN_POINTS:
-            raise InputError(f"a spectrum needs at least {_MIN_POINTS} wavelengths with a flux")
-        scale = distinct ** (0 if absorption else wavelength_power(flux_unit)) / counts
-
-        def summed(each: Array) -> Array:
-            return np.add.reduceat(np.reshape(each, values.shape)[order], starts, dtype=float).T
-
-        has_errors = error is not None and (np.nan_to_num(error) > 0).any()
-        errors = np.sqrt(summed(np.square(error, dtype=float))) * scale if has_errors else None  # type: ignore[arg-type]
-        return cls(
-            distinct, summed(values) * scale, errors, np.shape(flux)[1:] or None, None, absorption
-        )
-
-    def on_grid(self) -> Array:
-        """Absorption in km/mol, as lines or as bins, in pahscreen's bins."""
-        return bin_lines(1e4 / self.wavelength, self.flux[0])
+READING_OPTIONS = (
+    "wavelength_column",
+    "flux_column",
+    "error_column",
+    "wavelength_unit",
+    "flux_unit",
+)
+_MAX_TEXT_CHARACTERS = 200_000_000
 
 
 def read_observation(
-    path: Path, wavelength_unit: str | None = None, flux_unit: str | None = None
+    spectrum: Any,
+    wavelength_unit: str | None = None,
+    flux_unit: str | None = None,
+    wavelength_column: str | int | None = None,
+    flux_column: str | int | None = None,
+    error_column: str | int | None = None,
 ) -> Observation:
-    """Units that are given win over the file's."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as file:
-        start = file.read(6)
-        content = b"" if start == b"SIMPLE" else start + file.read(_MAX_TEXT_BYTES)
-    header = None
-    if start == b"SIMPLE":
-        from screen.observations.fits_files import read_fits
+    """From a path, an astropy table, a specutils `Spectrum` or an `Observation`.
 
-        wavelength, flux, error, header = read_fits(path)
+    For a file or a table, units and columns that are given win over its own.
+    """
+    choice = Choice(wavelength_column, flux_column, error_column)
+    if isinstance(spectrum, str | PathLike):
+        source, found = str(spectrum), _read_file(Path(spectrum), choice)
+    elif hasattr(spectrum, "colnames"):
+        source, found = "the table", choose_columns("the table", table_columns(spectrum), choice)
     else:
-        wavelength, flux, error = choose_columns(path, _text_columns(path, content))
-    wavelength_unit, flux_unit = wavelength_unit or wavelength.unit, flux_unit or flux.unit
-    if not (wavelength_unit and flux_unit):
-        lacking = [
-            o
-            for o, unit in (("--wavelength-unit", wavelength_unit), ("--flux-unit", flux_unit))
-            if not unit
-        ]
-        raise InputError(f"{path} does not state its units: give {' and '.join(lacking)}")
-    observation = Observation.of(
-        wavelength.values, flux.values, error.values if error else None, wavelength_unit, flux_unit
-    )
-    return replace(observation, header=header)
-
-
-def _text_columns(path: Path, content: bytes) -> list[Column]:
-    if len(content) > _MAX_TEXT_BYTES:
-        raise InputError(
-            f"{path} is larger than the limit of {_MAX_TEXT_BYTES // 10**6} MB for a text spectrum"
+        refuse_options(
+            "goes with a file or a table",
+            wavelength_unit=wavelength_unit,
+            flux_unit=flux_unit,
+            **vars(choice),
         )
-    if b"\x00" in content[:1000]:
-        raise InputError(f"{path} is neither FITS nor UTF-8 text")
-    text = content.decode("utf-8-sig", "replace").lstrip("\r\n")
-    kind = (
-        "ecsv" if text.startswith("# %ECSV") else "ipac" if text.startswith(("\\", "|")) else None
-    )
-    if kind is None:
-        return read_plain_columns(path, text)
+        return spectrum if isinstance(spectrum, Observation) else _of_specutils(spectrum)
+    return Observation.of_columns(_with_units(source, found, wavelength_unit, flux_unit))
+
+
+def _with_units(source: str, found: Found, wavelength_unit: Any, flux_unit: Any) -> Found:
+    wavelength = replace(found.wavelength, unit=wavelength_unit or found.wavelength.unit)
+    flux = replace(found.flux, unit=flux_unit or found.flux.unit)
+    units = {"--wavelength-unit": wavelength.unit, "--flux-unit": flux.unit}
+    if lacking := [option for option, unit in units.items() if not unit]:
+        raise InputError(f"{source} does not state its units: give {' and '.join(lacking)}")
+    error = found.error
+    if error is not None and flux_unit and found.flux.unit:
+        # The errors keep their size beside the flux, whatever the flux is said to be in.
+        error.values[...] *= error_factor(error.unit, found.flux.unit)
+        error = replace(error, unit=None)
+    return Found(wavelength, flux, error, found.header)
+
+
+def _of_specutils(spectrum: Any) -> Observation:
+    if not hasattr(spectrum, "spectral_axis"):
+        raise InputError(
+            "an observation is a path, an astropy table, a specutils Spectrum or an Observation, "
+            f"and not {type(spectrum).__name__}: for arrays, see Observation.of"
+        )
+    from astropy.nddata import StdDevUncertainty
+
+    def spectral_first(values: Any) -> Any:
+        return np.moveaxis(values, spectrum.spectral_axis_index, 0)
+
+    flux = spectrum.flux
+    if spectrum.mask is not None:
+        flux = np.where(spectrum.mask, np.nan * flux.unit, flux)
+    error = None
+    if spectrum.uncertainty is not None:
+        error = spectral_first(spectrum.uncertainty.represent_as(StdDevUncertainty).quantity)
+    return Observation.of(spectrum.spectral_axis, spectral_first(flux), error)
+
+
+def _read_file(path: Path, choice: Choice) -> Found:
+    try:
+        with open_text(path) as file:
+            start = file.read(6)
+            text = "" if start == "SIMPLE" else start + file.read(_MAX_TEXT_CHARACTERS)
+        if start == "SIMPLE":
+            from screen.observations.fits_files import read_fits
+
+            return read_fits(path, choice)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is truncated, or is not what its name says: {error}") from None
+    if len(text) > _MAX_TEXT_CHARACTERS:
+        raise InputError(
+            f"{path} is over the limit of {_MAX_TEXT_CHARACTERS // 10**6} MB for a text spectrum"
+        )
+    return choose_columns(path, _text_columns(path, text, choice), choice)
+
+
+def _text_columns(path: Path, text: str, choice: Choice) -> list[Column]:
+    lines = text.splitlines()
+    filled = [line for line in lines if line.strip()] or [""]
+    if filled[0].startswith("# %ECSV"):
+        return _astropy_columns(path, filled, "ecsv")
+    bars = [index for index, line in enumerate(filled) if line.startswith("|")]
+    # In IPAC's format only the header's lines have bars. Archives put all sorts above those.
+    if bars and bars[-1] - bars[0] < 4 and "|" not in filled[-1]:
+        return _astropy_columns(path, filled[bars[0] :], "ipac")
+    # Full-width digits and no-break spaces become plain ones.
+    plain = (unicodedata.normalize("NFKC", line) for line in lines)
+    return read_plain_columns(path, plain, choice.names)
+
+
+def _astropy_columns(path: Path, lines: list[str], kind: str) -> list[Column]:
     from astropy.io import ascii
 
     try:
-        table = ascii.read(
-            [line for line in text.splitlines() if line.strip()], format=kind, guess=False
-        )
-    except (ValueError, KeyError, IndexError) as error:
-        raise InputError(
-            f"{path} is not a valid {kind.upper()} table: {str(error).splitlines()[0]}"
-        ) from None
-    numeric = (column for column in table.itercols() if column.dtype.kind in "fiu")
-    return [
-        Column(
-            c.name,
-            np.ma.filled(np.ma.array(c, float), np.nan).view(np.ndarray),
-            c.unit and str(c.unit),
-        )
-        for c in numeric
-    ]
+        with warnings.catch_warnings(action="ignore", category=UnitsWarning):
+            return table_columns(ascii.read(lines, format=kind, guess=False))
+    except (ValueError, KeyError, IndexError, TypeError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path} is not a valid {kind.upper()} table: {cause}") from None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.grid import CENTRES
 from schemas.validation import Record
 from screen.emission.profiles import DEFAULT_FWHM, profile_matrix
+from screen.quantities import magnitude
 from screen.spectra import Array
 
 # The diagnostics paper's bins: 20 cm⁻¹ wide, from 20 µm to 2.75 µm.
@@ -26,6 +27,7 @@ _ANCHORS_UM = (
     *((10.0, 10.35), (14.5, 15.2), (18.2, 18.9), (19.2, 20.0)),
 )
 _END_BINS = 3
+_UNITS = {"energy": "eV", "shift": "1/cm", "fwhm": "1/cm", "redshift": "", "tau_silicate": ""}
 _SUBSAMPLES = np.linspace(-0.4, 0.4, 5) * BIN_WIDTH
 
 
@@ -39,6 +41,13 @@ class Treatment(Record):
     fwhm: Annotated[float, Field(ge=1, le=300)] = DEFAULT_FWHM
     remove_continuum: bool = True
     remove_gas_lines: bool = True
+
+    @classmethod
+    def of(cls, **options: Any) -> "Treatment":
+        """From a user's options, any of which may be a Quantity."""
+        for name in options.keys() & _UNITS.keys():
+            options[name] = magnitude(options[name], _UNITS[name], name, name == "energy")
+        return cls.checked(options, "options")
 
 
 @dataclass(frozen=True)

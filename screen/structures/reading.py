@@ -54,6 +54,8 @@ def parse_smiles(smiles: str) -> Chem.Mol:
         raise InputError(_TOO_LARGE)
     # RDKit stops reading, without a word, at a control or non-ASCII character.
     plain = smiles.isascii() and smiles.isprintable()
+    if plain and smiles.startswith("InChI="):
+        smiles = _smiles_of_inchi(smiles)
     molecule = Chem.MolFromSmiles(smiles, _PARSER) if plain else None
     if molecule is None or not smiles:
         raise InputError("not a valid SMILES" if smiles else "no SMILES")
@@ -69,6 +71,16 @@ def parse_smiles(smiles: str) -> Chem.Mol:
     except (Chem.MolSanitizeException, RuntimeError):
         raise InputError("an atom has more bonds than its valence allows") from None
     return molecule
+
+
+def _smiles_of_inchi(inchi: str) -> str:
+    molecule = Chem.MolFromInchi(inchi)
+    # RDKit reads some radicals and ions as other molecules, which the way back shows.
+    if molecule is None or Chem.MolToInchi(molecule) != inchi:
+        raise InputError("an InChI that cannot be read with certainty: give a SMILES")
+    if "(H" in inchi:
+        raise InputError("this InChI does not say where each hydrogen is: give a SMILES")
+    return Chem.MolToSmiles(molecule)
 
 
 def read_smiles(smiles: Sequence[str]) -> ReadSmiles:

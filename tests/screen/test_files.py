@@ -1,13 +1,20 @@
 import gzip
+import os
+import tempfile
+import threading
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from rdkit import Chem
 
 import screen
 from schemas.errors import InputError
-from screen.files import delimited
+from screen.files import molecule_tables
+from screen.files.formats import read_rows
 from screen.structures.geometry import embed
 from tests import helpers as h
 from tests.helpers import molecules_of, screen_in_process
@@ -144,7 +151,7 @@ def test_every_row_is_accounted_for(tmp_path):
 
 @pytest.mark.parametrize("limit", [None, 30])
 def test_duplicates_across_blocks_equal_a_plain_search(tmp_path, monkeypatch, benzenoids, limit):
-    monkeypatch.setattr(delimited, "ROWS_PER_BLOCK", 17)
+    monkeypatch.setattr(molecule_tables, "ROWS_PER_BLOCK", 17)
     random = np.random.default_rng(0)
     pool = benzenoids.query("charge = 0", limit=40)["smiles"].to_list()
     rows = [(pool[random.integers(40)], int(random.integers(-1, 3))) for _ in range(300)]
@@ -223,3 +230,109 @@ def test_predict_keeps_a_field_that_only_a_late_record_has(cli, tmp_path, monkey
     (tmp_path / "a.sdf").write_text(f"{record}$$$$\n{record}> <note>\nlate\n\n$$$$\n")
     assert cli("predict", "a.sdf", "--out", "a.parquet").ok
     assert pl.read_parquet(tmp_path / "a.parquet")["user_note"].to_list() == [None, "late"]
+
+
+@pytest.mark.parametrize(
+    ("content", "bad_lines"),
+    [
+        (f"phenanthrene,c1ccc2c(c1)ccc1cccc12x\nchrysene,n/a\npyrene,{h.PYRENE}\n", [1, 2]),
+        (f"chrysene,unknown\npyrene,{h.PYRENE}\n", [1]),
+        (f"id,smiles\n#1,c1ccc2ccccc2c\n# a note, with a comma\n#2,{h.PYRENE}\n", [2]),
+    ],
+    ids=range(3),
+)
+def test_a_bad_first_row_never_passes_for_a_title_or_a_comment(tmp_path, content, bad_lines):
+    database = screened(tmp_path, "a.csv", content, charges=[0])
+    assert database.rejected.collect()["input_line"].to_list() == bad_lines
+    assert database.query()["formula"].to_list() == ["C16H10"]
+
+
+def predicted(tmp_path, name, content, **options):
+    (tmp_path / name).write_text(content)
+    (block,) = screen.predict_file(tmp_path / name, **options)
+    return block
+
+
+def test_a_charge_column_is_used_or_named(tmp_path):
+    def charges(header, **options):
+        content = f"smiles,{header}\n{h.PYRENE},1\n"
+        return predicted(tmp_path, "a.csv", content, **options).spectra.charge.tolist()
+
+    assert charges("Charge (e)") == charges("Ladung", charge_column="ladung") == [1]
+    assert charges("q", charge_column="2") == [1]
+    assert charges("charge", charge_column="none") == [0]
+    with pytest.warns(UserWarning, match="the column q is not used as the charge"):
+        assert charges("q") == [0]
+    content = f"smiles,charge,net_charge\n{h.PYRENE},1,2\n{h.PYRENE},1,\n"
+    assert "disagree" in predicted(tmp_path, "a.csv", content).left_out["reason"].item()
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ['Properties=species:S:1:pos:R:3:charge:R:1 total_charge=1 pbc="F F F"', "pyrene, Charge: +1"],
+)
+def test_an_xyz_comment_gives_the_charge(tmp_path, comment):
+    block = predicted(tmp_path, "a.xyz", f"26\n{comment}\n{embed(h.PYRENE).xyz_lines()}\n")
+    assert block.spectra.charge.tolist() == [1]
+
+
+def test_aromatic_bonds_never_lose_an_nh(tmp_path):
+    carbazole, indolocarbazole = (
+        "c1ccc2c(c1)[nH]c1ccccc12",
+        "c1ccc2c(c1)[nH]c1cc3c(cc12)[nH]c1ccccc13",
+    )
+    molecules = [Chem.MolFromSmiles(text) for text in (carbazole, indolocarbazole, h.QUINOLINE)]
+    for atom in (atom for molecule in molecules for atom in molecule.GetAtoms()):
+        atom.SetNumExplicitHs(0)
+    records = [Chem.MolToMolBlock(molecule, kekulize=False) for molecule in molecules]
+    block = predicted(tmp_path, "a.sdf", "$$$$\n".join(records))
+    assert block.spectra.formula.tolist() == ["C9H7N"]
+    assert block.left_out["reason"].str.contains("which nitrogens").to_list() == [True, True]
+
+
+def test_inchi_is_read_where_it_fixes_the_molecule(tmp_path):
+    inchis = [Chem.MolToInchi(Chem.MolFromSmiles(s)) for s in (h.PYRENE, "c1cnc2[nH]ccc2c1")]
+    block = predicted(tmp_path, "a.csv", "name,InChI\n" + "".join(f'x,"{i}"\n' for i in inchis))
+    assert block.spectra.structure_key.tolist() == [KEYS[1]]
+    assert "where each hydrogen is" in block.left_out["reason"].item()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [("a.txt", "@<TRIPOS>MOLECULE\n", "MOL2"), ("a.csv", "PK\x03\x04", "workbook")],
+)
+def test_another_format_is_named(tmp_path, name, content, kind):
+    with pytest.raises(InputError, match=kind):
+        predicted(tmp_path, name, content)
+
+
+def test_an_sdf_is_read_once_so_it_can_be_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "a.sdf")
+    record = Chem.MolToMolBlock(Chem.MolFromSmiles(h.PYRENE))
+    threading.Thread(target=(tmp_path / "a.sdf").write_text, args=[record], daemon=True).start()
+    (block,) = screen.predict_file(tmp_path / "a.sdf")
+    assert block.spectra.formula.tolist() == ["C16H10"]
+
+
+@settings(max_examples=40)
+@given(
+    separator=st.sampled_from([",", ";", "\t", "|", ", "]),
+    order=st.permutations(["name", "smiles", "charge"]),
+    spell=st.sampled_from([str.lower, str.upper, str.title]),
+    above=st.sampled_from(["", "My PAHs\n\n", "# saved on Monday, 4 January\n"]),
+    ending=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    quote=st.sampled_from(["", '"']),
+)
+def test_any_layout_of_a_table_gives_the_same_rows(separator, order, spell, above, ending, quote):
+    rows = [
+        {"name": "one a", "smiles": h.PYRENE, "charge": "1"},
+        {"name": "007", "smiles": h.CORONENE, "charge": "-1"},
+    ]
+    table = [map(spell, order), *([row[name] for name in order] for row in rows)]
+    text = "".join(separator.join(quote + cell + quote for cell in line) + ending for line in table)
+    with tempfile.NamedTemporaryFile("w", suffix=".csv", newline="") as file:
+        file.write(above + text)
+        file.flush()
+        (block,) = read_rows(Path(file.name))
+    found = block.as_smiles()["user_name", "input", "stated_charge", "reason"].rows()
+    assert found == [("one a", h.PYRENE, 1, None), ("007", h.CORONENE, -1, None)]
