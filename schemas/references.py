@@ -11,6 +11,7 @@ _CALCULATED = {
     "dipole_derivatives": pl.List(pl.List(_NUMBERS)),
     "wavenumbers": _NUMBERS,
     "intensities": _NUMBERS,
+    "hessian": pl.List(pl.List(pl.Float32())),
 }
 _STATE = {
     "structure_key": pl.String(),
@@ -26,6 +27,7 @@ DFT_RESULT_COLUMNS = pl.Schema(
     | {"energy_hartree": pl.Float64(), "wall_seconds": pl.Float64(), "cpu_seconds": pl.Float64()}
     | {"threads": pl.Int32(), "hardware": pl.String(), "program": pl.String()}
     | _CALCULATED
+    | {"multiplicities_tried": pl.List(pl.Int32())}
 )
 
 BINNED_COLUMNS = ("low_edges", "low", "high_edges", "high")
@@ -33,7 +35,7 @@ REFERENCE_COLUMNS = pl.Schema(
     {"source": pl.String(), "source_id": pl.String(), "kind": pl.String()}
     | _STATE
     | {"n_carbon": pl.Int32(), "n_hydrogen": pl.Int32(), "absolute": pl.Boolean()}
-    | {"fold": pl.Int32()}
+    | {"fold": pl.Int32(), "energy_hartree": pl.Float64()}
     | dict.fromkeys(BINNED_COLUMNS, pl.List(pl.Float32()))
     | _CALCULATED
 )

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from schemas.errors import InputError
+from schemas.errors import InputError, refuse_options
 from schemas.grid import EDGES
 from schemas.limits import CHARGES
 from schemas.references import REFERENCE_COLUMNS
+from screen.files.text import suffix_of
 from screen.progress import Report, silent
+from screen.references.levels import spelt_level
 from screen.references.pahdb_xml import read_pahdb
 from screen.references.table import read_table, spectrum_problem, with_binned_lines, with_identity
 from screen.structures.checks import accept_smiles
@@ -60,12 +62,23 @@ def import_references(
     frames, n_rows = [pl.DataFrame(schema=_SCHEMA)], 0
     for path in paths:
         for frame in _read(
-            path, tuple(scale) if scale else None, level and level.lower(), scale_factors
+            path, tuple(scale) if scale else None, level and spelt_level(level), scale_factors
         ):
             frames.append(frame)
             n_rows += len(frame)
             report("rows read", n_rows, None)
     rows = pl.concat(frames).with_row_index("position")
+    if not any(suffix_of(path) not in (".parquet", ".xml") for path in paths):
+        refuse_options(
+            "is for Gaussian and ORCA outputs, and there is none", scale=scale, level=level
+        )
+    if level and scale_factors and spelt_level(level) not in scale_factors:
+        stated = ", ".join(scale_factors)
+        raise InputError(
+            f"--level is for outputs that do not state theirs, and these state {stated}"
+        )
+    if rows["wavenumbers"].is_null().all() and len(rows):
+        refuse_options("is for line lists, and these sources have none", bin_width=bin_width)
     accepted = accept_smiles(rows["smiles"].fill_null("").to_list())
     unread = pl.Series(
         [accepted.problems.get(index) for index in range(len(rows))], dtype=pl.String
@@ -101,7 +114,7 @@ def _read(
 ) -> Iterator[pl.DataFrame]:
     if not path.is_file():
         raise InputError(f"{path} is not a file")
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix == ".parquet":
         yield read_table(path)
     elif suffix == ".xml":
@@ -111,10 +124,9 @@ def _read(
     else:
         from screen.references.program_output import read_output
 
-        row = read_output(path, scale, level)
-        if "scale" in row:
-            used[row["level"] or "unknown"] = row["scale"]
-        yield _frame([_with_smiles(row)])
+        rows = read_output(path, scale, level)
+        used |= {row["level"] or "unknown": row["scale"] for row in rows if "scale" in row}
+        yield _frame(map(_with_smiles, rows))
 
 
 def _with_smiles(row: dict[str, Any]) -> dict[str, Any]:
@@ -162,21 +174,27 @@ def _exclusion(rows: pl.DataFrame, molecules: Molecules, papers: bool) -> pl.Exp
 
 
 def _without_duplicates(rows: pl.DataFrame) -> pl.DataFrame:
-    """Of one molecule in one charge at one level, keep the fullest row, or else the first.
+    """Of one molecule in one charge at one level, keep one row.
 
-    Dipole derivatives say something that no spectrum does, so their rows only repeat each other.
+    That is the fullest, then the spin state of lowest energy, and then the first. Dipole
+    derivatives say something that no spectrum does, so their rows only repeat each other.
     """
-    has_lines, has_dipoles = (
-        pl.col(name).is_not_null() for name in ("wavenumbers", "dipole_derivatives")
-    )
+    has_lines = pl.col("wavenumbers").is_not_null()
+    has_dipoles = pl.col("dipole_derivatives").is_not_null()
     same = ("structure_key", "charge", "level", "kind", has_dipoles, pl.col("problem").is_null())
-    best = (
-        pl.col("position").sort_by(~has_lines, ~pl.col("absolute"), "position").first().over(same)
+    energy = pl.col("energy_hartree").fill_null(np.inf).min().over(*same, "multiplicity")
+    merits = (~has_lines, ~pl.col("absolute"), "spin_state_energy", "position")
+    best = pl.col("position").sort_by(merits).first().over(same)
+    best_spin = pl.col("multiplicity").sort_by(merits).first().over(same)
+    reason = (
+        pl.when(pl.col("position") == best)
+        .then(None)
+        .when(pl.col("multiplicity") != best_spin)
+        .then(pl.lit("another spin state of it is kept"))
+        .otherwise(pl.lit("duplicate"))
     )
-    return rows.with_columns(
-        problem=pl.coalesce(
-            "problem", pl.when(pl.col("position") != best).then(pl.lit("duplicate"))
-        )
+    return rows.with_columns(spin_state_energy=energy).with_columns(
+        problem=pl.coalesce("problem", reason)
     )
 
 
@@ -201,6 +219,6 @@ def _edges(table: pl.DataFrame, width: float | str | None) -> np.ndarray:
 
         lines = table["wavenumbers"].explode().drop_nulls().to_numpy()
         if len(lines) < 4:
-            raise InputError("Knuth's rule needs line lists, and these sources have none")
+            raise InputError("Knuth's rule needs at least four lines")
         width = float(np.clip(knuth_bin_width(lines, quiet=True), *_BIN_WIDTHS))
     return np.arange(EDGES[0], EDGES[-1] + float(width), float(width))

@@ -5,13 +5,14 @@ import pytest
 from schemas.errors import InputError
 from screen.dft import OWN_RESULTS
 from screen.dft.input_files import write_inputs
-from screen.dft.tasks import make_tasks
+from screen.dft.tasks import Request, make_tasks
 from screen.references.importing import import_references
 from screen.references.scoring import score
 from screen.references.table import References
 from screen.structures.geometry import embed
 from tests import helpers as h
 from tests.helpers import molecules_of, screen_in_process
+from tests.outputs import gaussian_job, gaussian_output, orca_job, orca_output
 
 
 def specie(uid, smiles, charge=0, symmetry="1-A", lines=((800, 10), (3050, 5))):
@@ -98,41 +99,14 @@ def test_wrong_files_get_their_cause(tmp_path, name, text, message):
         import_references([tmp_path / name])
 
 
-def orca_output(job, wavenumbers, intensities):
-    """The sections of an ORCA 6 output that an import reads, for the naphthalene cation."""
-
-    def section(title, *lines):
-        return ["-" * len(title), title, "-" * len(title), *lines, ""]
-
-    modes = list(enumerate(zip(wavenumbers, intensities, strict=True), 6))
-    lines = [
-        *("* O   R   C   A *", "Program Version 6.0.1  -   RELEASE  -", ""),
-        *("Your calculation utilizes the basis: def2-SVP", "INPUT FILE", "=" * 80, "NAME = a.inp"),
-        *(f"|{n:3}> {line}" for n, line in enumerate([*job.splitlines(), "****END OF INPUT****"])),
-        "=" * 80,
-        *section("CARTESIAN COORDINATES (ANGSTROEM)", embed(h.NAPHTHALENE).xyz_lines())[1:],
-        " Total Charge           Charge          ....    1",
-        " Multiplicity           Mult            ....    2",
-        *section("VIBRATIONAL FREQUENCIES"),
-        *("Scaling factor for frequencies =  1.000000000  (already applied!)", "Point group:  C1"),
-        "                             Irrep",
-        *(f"{n:6}: {w:10.2f} cm**-1    1-A" for n, w in enumerate([0] * 6 + list(wavenumbers))),
-        *section("IR SPECTRUM"),
-        *(" Mode   freq       eps      Int      T**2", "cm**-1   L/(mol*cm) km/mol", "-" * 76),
-        *(f"{n:4}: {w:9.2f}   0.000000 {i:7.2f}  0.000000" for n, (w, i) in modes if w > 0),
-        *("", ""),
-    ]
-    return "\n".join(lines)
-
-
 def test_orca_outputs_keep_their_level_and_its_scale_factors(tmp_path):
-    (ours,) = write_inputs(make_tasks([h.NAPHTHALENE], [[1]]), "orca", tmp_path)
+    (ours,) = write_inputs(make_tasks([Request(h.NAPHTHALENE, [1])]), "orca", tmp_path).inputs
     theirs = "! UKS PBE0 def2-SVP Freq\n* xyzfile 1 2 a.xyz"
     wavenumbers, intensities = np.linspace(200, 3200, 48), np.arange(48.0)
     outputs = {
-        "ours.out": orca_output(ours.read_text(), wavenumbers, intensities),
-        "theirs.out": orca_output(theirs, wavenumbers, intensities),
-        "saddle.out": orca_output(theirs, np.append(-50, wavenumbers[1:]), intensities),
+        "ours.out": orca_output(ours.read_text(), orca_job(wavenumbers)),
+        "theirs.out": orca_output(theirs, orca_job(wavenumbers)),
+        "saddle.out": orca_output(theirs, orca_job(np.append(-50, wavenumbers[1:]))),
     }
     for name, text in outputs.items():
         (tmp_path / name).write_text(text)
@@ -219,3 +193,93 @@ def test_scoring_gives_the_published_median_baseline(data):
         assert errors.filter(rows)["emd_low", "emd_high"].mean().row(0) == pytest.approx(
             expected, rel=0.01
         )
+
+
+def imported(tmp_path, text, **options):
+    (tmp_path / "a.log").write_text(text)
+    return import_references([tmp_path / "a.log"], **options)
+
+
+def labels(table):
+    return table["charge", "multiplicity", "level"].rows()
+
+
+def test_a_later_job_does_not_lend_its_labels(tmp_path):
+    later = gaussian_job("# B3LYP/6-31G* geom=check", 1, basis="6-31G(d)", has_frequencies=False)
+    table = imported(tmp_path, gaussian_output(gaussian_job("# B3LYP/4-31G freq"), later)).table
+    assert labels(table) == [(0, 1, "b3lyp/4-31g")]
+
+
+def test_each_frequency_job_is_a_row_with_its_own_scale_factors(tmp_path):
+    second = gaussian_job("# B3LYP/6-31G* freq", 1, basis="6-31G(d)")
+    table = imported(tmp_path, gaussian_output(gaussian_job("# B3LYP/4-31G freq"), second)).table
+    assert labels(table) == [(0, 1, "b3lyp/4-31g"), (1, 2, "b3lyp/6-31g*")]
+    # The lines are 200, 1477 and 3200 cm⁻¹ before scaling.
+    np.testing.assert_allclose(
+        table["wavenumbers"][1].gather([0, 20, 47]) / np.array([200, 1476.596, 3200]),
+        [0.9794, 0.9691, 0.9597],
+        rtol=1e-5,
+    )
+
+
+def test_each_of_orcas_jobs_has_its_own_input(tmp_path):
+    request = "! B3LYP Freq\n* xyzfile 1 2 a.xyz\n$new_job\n! PBE0\n* xyzfile 0 1 a.xyz"
+    jobs = (orca_job(np.linspace(200, 3200, 48)), orca_job(None, charge=0))
+    assert labels(imported(tmp_path, orca_output(request, *jobs)).table) == [
+        (1, 2, "b3lyp/def2-svp")
+    ]
+
+
+def test_orcas_own_scaling_is_not_applied_twice(tmp_path):
+    wavenumbers = np.linspace(200, 3200, 48)
+    plain, scaled = (
+        imported(
+            tmp_path, orca_output("! B3LYP Freq", orca_job(wavenumbers * factor, factor))
+        ).table
+        for factor in (1, 0.96)
+    )
+    np.testing.assert_allclose(scaled["wavenumbers"][0], plain["wavenumbers"][0], atol=0.02)
+
+
+def test_a_deuterated_molecule_is_never_the_plain_one(tmp_path):
+    with pytest.raises(InputError, match="rare isotope"):
+        imported(
+            tmp_path, gaussian_output(gaussian_job("# B3LYP/4-31G freq", hydrogen_mass=2.0141))
+        )
+
+
+@pytest.mark.parametrize(
+    ("route", "method", "level"),
+    [
+        ("# b3lyp/4-31g freq", "B+HF-LYP", "b3lyp/4-31g"),
+        ("# BHandHLYP/4-31g freq", "B+HF-LYP", "bhandhlyp/4-31g"),
+        ("# b3lyp/4-31g freq EmpiricalDispersion=GD3BJ", "B3LYP", "b3lyp-d3bj/4-31g"),
+        ("# b3lyp/4-31g freq SCRF=(Solvent=Water)", "B3LYP", "b3lyp/4-31g in solvent"),
+    ],
+)
+def test_the_level_is_the_one_that_ran(tmp_path, route, method, level):
+    text = gaussian_output(gaussian_job(route, method=method))
+    assert imported(tmp_path, text).table["level"].item() == level
+    with pytest.raises(InputError, match="do not state theirs"):
+        imported(tmp_path, text, level="pbe0/def2-svp")
+
+
+def test_our_inputs_come_back_and_the_lower_spin_state_is_kept(tmp_path):
+    tasks = make_tasks([Request(h.BENZENE, [2], "B3LYP/6-31G(d)")])
+    outputs = []
+    for path in write_inputs(tasks, "gaussian", tmp_path).inputs:
+        route, _, state = path.read_text().partition("#")[2].split("\n\n")[:3]
+        multiplicity = int(state.split()[1])
+        job = gaussian_job(
+            f"#{route}",
+            2,
+            multiplicity,
+            "6-31G(d)",
+            smiles=h.BENZENE,
+            energy=-231 - multiplicity / 100,
+        )
+        outputs.append(path.with_suffix(".log"))
+        outputs[-1].write_text(gaussian_output(job))
+    result = import_references(outputs)
+    assert labels(result.table) == [(2, 3, "b3lyp/6-31g*")]
+    assert result.dropped["reason"].to_list() == ["another spin state of it is kept"]
