@@ -80,9 +80,9 @@ def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
     runs = runs.filter(groups == GROUP_BIT["aromatic carbon"])
     if measure_again:
         from jobs.dft import run_dft
-        from screen.dft.tasks import make_tasks
+        from screen.dft.tasks import Request, make_tasks
 
-        tasks = make_tasks(runs["smiles"].to_list(), [[0]] * len(runs))
+        tasks = make_tasks([Request(smiles) for smiles in runs["smiles"]])
         runs = run_dft(
             tasks, Path(workspace.folder, "dft.parquet"), workers=1, report=workspace.report
         )

@@ -1,68 +1,128 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from jobs.commands import options
-from jobs.commands.output import print_json, print_table
+from jobs.commands.output import note, note_left_out, print_json, print_table
 from jobs.commands.progress import progress
-from schemas.errors import InputError, JobError
+from schemas.errors import InputError, JobError, refuse_options
 
-# More than this is years of computing, and more likely a forgotten --limit.
-_MAX_ROWS = 10_000
+if TYPE_CHECKING:
+    from screen.dft.tasks import Request
+
+_SHOWN = ("charge", "multiplicity", "level", "status", "wall_seconds", "smiles", "reason")
 
 
 def command(
     out: Annotated[Path, Option(help="The .parquet table of results, or the folder for --inputs.")],
-    smiles: Annotated[list[str] | None, Argument(metavar="[SMILES...]")] = None,
+    molecules: options.Molecules = None,
+    input: options.Input = None,
+    smiles_column: options.SmilesColumn = None,
+    charge_column: options.ChargeColumn = None,
     db: Annotated[str | None, Option(help="Take the molecules from this database.")] = None,
     where: options.Where = None,
     sort: options.Sort = None,
     limit: options.Limit = None,
-    charges: Annotated[
-        str | None,
-        Option("--charges", "--charge", help="Some of -1,0,1,2; by default each row's own."),
+    ids: options.Ids = None,
+    smiles: options.LookUpSmiles = None,
+    formula: options.Formula = None,
+    smarts: options.Smarts = None,
+    charges: options.OwnCharges = None,
+    multiplicity: Annotated[
+        int | None, Option(min=1, help="By default the lowest of the likely spin states.")
+    ] = None,
+    level: Annotated[
+        str | None, Option(help="b3lyp/4-31g (the default) or b3lyp/6-31g*; with --db, the rows'.")
     ] = None,
     dipoles_only: Annotated[
         bool, Option("--dipoles-only", help="Stop before the Hessian.")
     ] = False,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Run again what the table has as failed.")
+    ] = False,
     inputs: Annotated[str | None, Option(help="Only write input files: gaussian or orca.")] = None,
-    workers: options.Workers = None,
-    threads: Annotated[int, Option(min=1, help="Threads for each calculation.")] = 1,
+    route: Annotated[str | None, Option(help="For --inputs: your own line of keywords.")] = None,
+    memory: Annotated[
+        float | None, Option(min=0.5, max=1e5, help="For --inputs: GB for each; 2 a core.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    workers: Annotated[
+        int | None, Option(min=1, help="Calculations at once; as many as fit by default.")
+    ] = None,
+    threads: Annotated[
+        int | None,
+        Option("--threads", "--cores", min=1, help="Cores for each; 1, or 8 for --inputs."),
+    ] = None,
     address: options.Address = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compute B3LYP/4-31G spectra with PySCF, or write Gaussian or ORCA inputs."""
-    import screen
-    from schemas.job import parse_charges
+    """Compute B3LYP spectra with PySCF, or write Gaussian or ORCA inputs."""
+    selection = options.given(
+        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
+    )
+    if inputs is None:
+        refuse_options("goes with --inputs", route=route, memory=memory, overwrite=overwrite)
+    else:
+        refuse_options(
+            "does not go with --inputs",
+            dipoles_only=dipoles_only,
+            retry_failed=retry_failed,
+            address=address,
+        )
+    if route is not None:
+        refuse_options("does not go with --route, which names its own", level=level)
     from screen.dft.tasks import make_tasks
 
-    given = None if charges is None else parse_charges(charges)
-    if bool(smiles) == bool(db) or (smiles and (where or sort or limit)):
-        raise InputError("give SMILES, or --db with --where, --sort and --limit")
-    if db:
-        limit = min(limit or _MAX_ROWS + 1, _MAX_ROWS + 1)
-        rows = screen.open(db).query(where, columns="smiles, charge", sort=sort, limit=limit)
-        if not 0 < len(rows) <= _MAX_ROWS:
-            raise InputError(
-                f"the selection must have 1 to {_MAX_ROWS:,} rows: see --where and --limit"
-            )
-        tasks = make_tasks(
-            rows["smiles"].to_list(), [given or [q] for q in rows["charge"]], dipoles_only
-        )
-    else:
-        tasks = make_tasks(smiles or [], [given] * len(smiles or []), dipoles_only)
-    if inputs:
-        from screen.dft.input_files import write_inputs
+    columns = options.given(smiles_column=smiles_column, charge_column=charge_column)
+    listed, path = options.smiles_or_file(molecules, input, **columns)
+    if [bool(listed), path is not None, db is not None].count(True) != 1:
+        raise InputError("give SMILES, one file, or --db")
+    if db is None:
+        refuse_options("goes with --db", **selection)
+    # A route has its own level, so the rows' levels do not matter.
+    chosen_level = level if route is None else "b3lyp/4-31g"
+    requests = _requests(listed, path, columns, db, selection, charges, chosen_level)
+    tasks = make_tasks(requests, multiplicity, dipoles_only)
+    if inputs is not None:
+        from screen.dft.input_files import DEFAULT_CORES, Cluster, write_inputs
 
-        paths = write_inputs(tasks, inputs, out)
-        return print_json(paths) if as_json else print(*paths, sep="\n")
+        cluster = Cluster(threads or DEFAULT_CORES, memory, max_running=workers, route=route)
+        written = write_inputs(tasks, inputs, out, cluster, overwrite)
+        note(f"To run them all: cd {out} && sbatch {written.script.name}")
+        return print_json(written.inputs) if as_json else print(*written.inputs, sep="\n")
     from jobs.dft import run_dft
 
     with progress() as report:
-        results = run_dft(tasks, out, workers, threads, address, report)
-    print_table(
-        results["charge", "multiplicity", "status", "wall_seconds", "smiles", "reason"], as_json
-    )
+        results = run_dft(tasks, out, workers, threads or 1, address, report, retry_failed)
+    print_table(results.select(_SHOWN), as_json)
     if n_failed := (results["status"] != "ok").sum():
         raise JobError(f"{n_failed} of {len(results)} calculations failed; {out} has the reasons")
+
+
+def _requests(
+    smiles: list[str],
+    path: Path | None,
+    columns: dict[str, str],
+    db: str | None,
+    selection: dict[str, Any],
+    charges_text: str | None,
+    level: str | None,
+) -> "list[Request]":
+    import screen
+    from schemas.convention import DEFAULT_LEVEL
+    from schemas.job import parse_charges
+    from screen.database.query import Selection
+    from screen.dft.selection import from_database, from_file
+    from screen.dft.tasks import Request
+
+    charges = None if charges_text is None else parse_charges(charges_text)
+    if db is not None:
+        return from_database(screen.open(db), Selection(**selection), charges, level)
+    if path is None:
+        return [Request(text, charges, level or DEFAULT_LEVEL) for text in smiles]
+    requests, left_out = from_file(path, charges, level, **columns)
+    note_left_out(left_out.items())
+    if not requests:
+        raise InputError(f"{path} has no usable row")
+    return requests

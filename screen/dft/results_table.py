@@ -1,5 +1,6 @@
 """The Parquet table that keeps each finished calculation."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,28 @@ from filelock import FileLock
 from schemas.errors import InputError
 from schemas.references import DFT_RESULT_COLUMNS
 from screen.dft.tasks import Task
-from screen.files.saving import replacing
+from screen.files.outputs import replacing
+
+Row = dict[str, Any]
+_TASK = ("structure_key", "charge", "level", "multiplicities_tried", "dipoles_only")
+# Tables of version 0.1.0 lack these columns, which then get these values.
+_ADDED_COLUMNS = {"hessian": pl.lit(None), "multiplicities_tried": pl.concat_list("multiplicity")}
+
+
+def task_columns(task: Task) -> Row:
+    return {
+        "structure_key": task.structure_key,
+        "smiles": task.smiles,
+        "charge": task.charge,
+        "level": task.level,
+        "multiplicities_tried": list(task.multiplicities),
+        "dipoles_only": task.dipoles_only,
+    }
+
+
+def failed_row(task: Task, reason: str) -> Row:
+    multiplicity = task.multiplicities[0] if len(task.multiplicities) == 1 else None
+    return task_columns(task) | {"multiplicity": multiplicity, "status": "failed", "reason": reason}
 
 
 class ResultsTable:
@@ -25,32 +47,44 @@ class ResultsTable:
             table = pl.read_parquet(self._path, glob=False)
         except pl.exceptions.PolarsError:
             table = pl.DataFrame()
-        if table.schema != DFT_RESULT_COLUMNS:
+        if {*table.columns, *_ADDED_COLUMNS} != set(DFT_RESULT_COLUMNS):
             raise InputError(
                 f"{self._path} is not a table of dft results, and is never overwritten"
             )
-        return table
+        missing = {name: value for name, value in _ADDED_COLUMNS.items() if name not in table}
+        return table.with_columns(**missing).select(*DFT_RESULT_COLUMNS).cast(DFT_RESULT_COLUMNS)
 
-    def rows_for(self, tasks: list[Task]) -> list[dict[str, Any] | None]:
-        """Each task's stored answer. A full spectrum also answers a task for dipoles only."""
-        rows = {
-            (r["structure_key"], r["charge"], r["dipoles_only"]): r for r in self.read().to_dicts()
-        }
+    def rows_for(self, tasks: list[Task]) -> list[Row | None]:
+        """Each task's stored answer, without its Hessian. A success goes before a failure."""
+        by_state = defaultdict(list)
+        for row in self.read().drop("hessian").sort(pl.col("status") != "ok").to_dicts():
+            by_state[row["structure_key"], row["charge"], row["level"]].append(row)
         found = []
         for task in tasks:
-            full = rows.get((task.structure_key, task.charge, False))
-            own = rows.get((task.structure_key, task.charge, task.dipoles_only))
-            found.append(full if full and full["status"] == "ok" else own)
+            rows = by_state[task.structure_key, task.charge, task.level]
+            found.append(next((row for row in rows if _answers(row, task)), None))
         return found
 
-    def add(self, row: dict[str, Any]) -> None:
+    def require_writable(self) -> None:
+        """Fail before the first calculation, and not after it."""
+        with self._lock():
+            pass
+
+    def add(self, row: Row) -> None:
         """Read, add and replace under a lock, so that two jobs on one table lose nothing."""
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            FileLock(self._path.with_name(f".{self._path.name}.lock")),
-            replacing(self._path) as partial,
-        ):
+        with self._lock(), replacing(self._path) as partial:
             table = pl.concat([self.read(), pl.DataFrame([row], DFT_RESULT_COLUMNS)])
-            table.unique(
-                ["structure_key", "charge", "dipoles_only"], keep="last", maintain_order=True
-            ).write_parquet(partial)
+            table.unique(_TASK, keep="last", maintain_order=True).write_parquet(partial)
+
+    def _lock(self) -> FileLock:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._path.with_name(f".{self._path.name}.lock"))
+
+
+def _answers(row: Row, task: Task) -> bool:
+    """A full spectrum also answers for dipoles only, and a winning spin state for itself."""
+    same_spins = tuple(row["multiplicities_tried"]) == task.multiplicities
+    if row["status"] != "ok":
+        return same_spins and row["dipoles_only"] == task.dipoles_only
+    is_enough = task.dipoles_only or not row["dipoles_only"]
+    return is_enough and (same_spins or (row["multiplicity"],) == task.multiplicities)
