@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from schemas.errors import InputError
+from schemas.errors import InputError, JobError
 from screen.models.folder import Model
 
 if TYPE_CHECKING:
@@ -41,9 +41,22 @@ class InferenceWorker:
         return self._engine
 
 
-def send_inference_to(engine: Any, host: Any) -> None:
-    """Make an MLP engine ask the actor `host`, in place of its own network."""
+def send_inference_to(engine: Any, host: Any, may_use_cpu: bool) -> None:
+    """Make an MLP engine ask the actor `host`, in place of its own network, while that lives."""
     from actors.pool import ask
 
+    own_inference = engine.infer
+
+    def infer(batch: Any) -> Any:
+        try:
+            return ask(host, "infer", [part.numpy() for part in batch])
+        except JobError as error:
+            if not may_use_cpu:
+                raise JobError(
+                    f"the GPU is lost, and --device auto would go on without: {error}"
+                ) from None
+            engine.infer = own_inference
+            return own_inference(batch)
+
     engine.molecules_per_batch = _MOLECULES_PER_BATCH
-    engine.infer = lambda batch: ask(host, "infer", [part.numpy() for part in batch])
+    engine.infer = infer

@@ -3,6 +3,8 @@
 import contextlib
 import gc
 import itertools
+import logging
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,6 +15,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util import ActorPool
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from actors.watch import QUIET_SECONDS, Watch
 from schemas.errors import InputError, JobError
 
 # Of an actor that dies, and of a task that meets a file error.
@@ -20,6 +23,7 @@ _RETRIES = 3
 # Actors reserve next to nothing, so that those of a lost node can restart on the nodes that are
 # left. With nothing at all, Ray would place them at random.
 _TOKEN_CPU = 0.001
+_LOG = logging.getLogger(__name__)
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -40,6 +44,9 @@ class Host:
         # As in the command itself: rare collections make the heavy imports faster.
         gc.set_threshold(200_000)
         self._build, self._worker = build, None
+
+    def is_up(self) -> bool:
+        return True
 
     def call(self, index: int, method: str, arguments: bytes) -> tuple[int, Any]:
         # Built here, and not in __init__, so that a failure reaches the driver as it is.
@@ -66,11 +73,18 @@ def start_host(
 
 
 def ask(host: Any, method: str, *arguments: Any) -> Any:
-    return _outcome(lambda: ray.get(_call(host, (0, method, arguments))))[1]
+    call = _call(host, (0, method, arguments))
+    return _outcome(lambda: Watch(QUIET_SECONDS).wait(partial(ray.get, call)))[1]
 
 
-def count_gpus() -> int:
-    return int(ray.cluster_resources().get("GPU", 0))
+def count_free_gpus() -> int:
+    """An actor that asked for a GPU which something else holds would wait for ever."""
+    n_all, n_free = (
+        int(each.get("GPU", 0)) for each in (ray.cluster_resources(), ray.available_resources())
+    )
+    if n_free < n_all:
+        _LOG.warning("Ray has given %d of %d GPUs to other work", n_all - n_free, n_all)
+    return n_free
 
 
 class Pool:
@@ -82,11 +96,16 @@ class Pool:
         n_workers: int | None,
         environment: dict[str, str],
         threads: int = 1,
+        worker_bytes: int = 1,
+        has_long_tasks: bool = False,
     ) -> None:
-        cpus = {n["NodeID"]: int(n["Resources"].get("CPU", 0)) for n in ray.nodes() if n["Alive"]}
-        # Nodes take turns, and get no more actors than processors: more would only take memory.
+        self._watch = Watch(math.inf if has_long_tasks else QUIET_SECONDS)
+        # Nodes take turns.
         places = sorted(
-            (rank, node) for node, count in cpus.items() for rank in range(-(-count // threads))
+            (rank, node["NodeID"])
+            for node in ray.nodes()
+            if node["Alive"]
+            for rank in range(_count_places(node["Resources"], threads, worker_bytes))
         )
         if not places:
             raise InputError("the Ray cluster has no node with a CPU")
@@ -99,10 +118,15 @@ class Pool:
             )
             for _, node in places[:n_workers]
         ]
+        if has_long_tasks:
+            # Their silence says nothing, so a worker that cannot start must show now.
+            Watch(QUIET_SECONDS).wait(
+                partial(ray.get, [host.is_up.remote() for host in self._hosts])
+            )
 
     def on_each(self, method: str, *arguments: Any) -> list[Any]:
         calls = [_call(host, (0, method, arguments)) for host in self._hosts]
-        return [result for _, result in _outcome(lambda: ray.get(calls))]
+        return [result for _, result in _outcome(lambda: self._watch.wait(partial(ray.get, calls)))]
 
     def unordered(self, method: str, tasks: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """Each task's number and result. A task is taken only when an actor is free for it."""
@@ -113,7 +137,7 @@ class Pool:
         while pool.has_next():
             # Preparing the next task first keeps a slow reader from holding up an idle actor.
             following = next(waiting, None)
-            result = _outcome(pool.get_next_unordered)
+            result = _outcome(lambda: self._watch.wait(pool.get_next_unordered))
             if following is not None:
                 pool.submit(_call, following)
             yield result
@@ -125,6 +149,13 @@ class Pool:
             while due in early:
                 yield early.pop(due)
                 due += 1
+
+
+def _count_places(resources: dict[str, float], threads: int, worker_bytes: int) -> int:
+    """As many workers as a node's processors and memory both allow, and one in any case."""
+    by_cpus = math.ceil(resources.get("CPU", 0) / threads)
+    by_memory = int(resources.get("memory", 0) // worker_bytes)
+    return min(by_cpus, max(by_memory, 1))
 
 
 def _call(host: Any, task: tuple[int, str, tuple[Any, ...]]) -> Any:
@@ -142,4 +173,4 @@ def _outcome(get: Callable[[], Any]) -> Any:
         raise JobError(f"a task failed with {error.cause!r}") from error
     except RayError as error:
         cause = str(error).strip().splitlines()[0]
-        raise JobError(f"a worker died {_RETRIES + 1} times: {cause}") from error
+        raise JobError(f"a worker died, and could not be restarted: {cause}") from error

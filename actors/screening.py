@@ -45,5 +45,5 @@ class ScreeningWorker:
             )
         engine, hosts = load_engine(model, job.engine), self._inference_hosts
         if hosts:
-            send_inference_to(engine, hosts[os.getpid() % len(hosts)])
+            send_inference_to(engine, hosts[os.getpid() % len(hosts)], job.device != "cuda")
         return partial(predict_all, engine, level=self._context.level)

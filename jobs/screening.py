@@ -13,8 +13,9 @@ from schemas.errors import InputError
 from schemas.job import Job
 from schemas.manifest import Manifest
 from screen.database import layout
-from screen.database.folder import Folder, file_checksum
+from screen.database.folder import Folder
 from screen.database.writer import Writer, claim, new_manifest
+from screen.files.outputs import file_checksum
 from screen.libraries.library import Library
 from screen.models.folder import Model
 from screen.pipeline.context import Context
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from actors.pool import Pool
 
 _S3_PATIENCE_SECONDS = 600.0
+_WORKER_BYTES = 600 << 20
 # A shard is what an interruption can lose, so each takes at most a minute or so.
 ROWS_PER_SHARD = {"mlp": 32768, "physics": 512}
 
@@ -43,10 +45,11 @@ def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Man
             from actors.pool import Pool
 
             hosts = _inference_hosts(context.job, environment, cpu_inference_actors)
+            build = partial(ScreeningWorker, context, hosts)
             fill(
                 context,
                 writer,
-                Pool(partial(ScreeningWorker, context, hosts), job.workers, environment),
+                Pool(build, job.workers, environment, worker_bytes=_WORKER_BYTES),
                 report,
             )
         writer.finish()
@@ -80,17 +83,19 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
 
 def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> list[Any]:
     """One actor for each GPU that torch can use."""
-    from actors.pool import ask, count_gpus, start_host
+    from actors.pool import ask, count_free_gpus, start_host
 
     uses_gpu = job.device != "cpu" and job.engine == "mlp" and job.dft is None
     build = partial(InferenceWorker, job.model, "cuda")
+    # A restart would wait for ever if the GPU's node is lost.
     started = [
-        start_host(build, environment, num_gpus=1) for _ in range(count_gpus() if uses_gpu else 0)
+        start_host(build, environment, num_gpus=1, max_restarts=0)
+        for _ in range(count_free_gpus() if uses_gpu else 0)
     ]
     hosts = [host for host in started if ask(host, "is_ready")]
     if job.device == "cuda" and not hosts:
         why = (
-            "no node has a CUDA GPU that torch can use"
+            "no node has a CUDA GPU that is free, and that torch can use"
             if uses_gpu
             else "only the MLP runs on a GPU"
         )
@@ -140,7 +145,7 @@ def _library(job: Job) -> Library:
     if job.input is not None:
         from screen.libraries.user_file import UserFile
 
-        return UserFile(job.input, job.smiles_column)
+        return UserFile(job.input, job.smiles_column, job.charge_column)
     if job.dft is not None:
         from screen.libraries.calculated import Calculated
 

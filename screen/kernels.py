@@ -1,6 +1,11 @@
 """What every numba kernel shares: compile options and integer hashing."""
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,9 +16,27 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile on first use, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(_Function, compiled(cache=True))
+    except RuntimeError:
+        # Neither the install nor the home folder can be written to, as in many containers.
+        numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
+        return cast(_Function, compiled(cache=bool(numba.config.CACHE_DIR)))  # type: ignore[attr-defined]
+
+
+def _private_temporary_folder() -> str:
+    """Empty unless it is this user's alone, because numba runs what it finds there."""
+    try:
+        folder = Path(tempfile.gettempdir(), f"pahscreen-kernels-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError:
+        return ""
+    facts = folder.lstat()
+    is_private = facts.st_uid == os.getuid() and facts.st_mode == stat.S_IFDIR | 0o700
+    return str(folder) if is_private and os.access(folder, os.W_OK) else ""
 
 
 def step(function: _Function) -> _Function:

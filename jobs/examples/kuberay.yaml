@@ -1,5 +1,6 @@
 # A RayJob for the KubeRay operator. Build the image from the checkout, with
 # `pip install ".[s3]" "ray[default]"`, and put the bucket's keys in the secret.
+# authOptions needs KubeRay 1.6, which then makes Ray's token and gives it to every container.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -10,6 +11,8 @@ spec:
   # A second try resumes the first.
   backoffLimit: 2
   rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions: {mode: token}
     headGroupSpec:
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:

@@ -1,18 +1,21 @@
 """A folder on disk or in S3, whose files appear whole or not at all."""
 
 import hashlib
+import itertools
+import logging
 import shutil
 import time
-import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from schemas.errors import InputError
+from screen.files.outputs import replacing
 
 _S3 = "s3://"
-PARTIAL_SUFFIX = ".partial"
 _SECONDS_BETWEEN_TRIES = 2.0
+_FAILED_CONDITIONS = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,27 @@ class Folder:
         if not self.is_local:
             self._s3("pipe_file", self.path(name), bytes(data))
             return checksum(data)
-        path = Path(self.path(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
-        try:
+        with replacing(Path(self.path(name))) as partial:
             partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
         return checksum(data)
+
+    def version(self, name: str) -> str | None:
+        """In S3 only: a tag that changes with the file's content, or None if there is no file."""
+        try:
+            return self._s3("info", self.path(name), refresh=True)["ETag"]
+        except FileNotFoundError:
+            return None
+
+    def write_if_unchanged(self, name: str, data: bytes, version: str | None) -> str | None:
+        """In S3 only: write if the file has this `version`. Return its new one, or else None."""
+        condition = {"IfNoneMatch": "*"} if version is None else {"IfMatch": version}
+        try:
+            return self._s3("pipe_file", self.path(name), data, **condition)["ETag"]
+        except OSError as error:
+            answer = getattr(error.__cause__, "response", {}).get("Error", {})
+            if answer.get("Code") not in _FAILED_CONDITIONS:
+                raise
+            return None
 
     def exists(self, name: str) -> bool:
         return (
@@ -102,7 +117,7 @@ class Folder:
         else:
             path.unlink(missing_ok=True)
 
-    def _s3(self, method: str, *arguments: Any) -> Any:
+    def _s3(self, method: str, *arguments: Any, **options: Any) -> Any:
         try:
             import s3fs
             from aiohttp import ClientError
@@ -118,12 +133,17 @@ class Folder:
             TimeoutError,
         )
         deadline = time.monotonic() + self.patience_seconds
-        while True:
+        for attempt in itertools.count():
             try:
-                return getattr(s3fs.S3FileSystem(use_listings_cache=False), method)(*arguments)
+                server = s3fs.S3FileSystem(use_listings_cache=False)
+                return getattr(server, method)(*arguments, **options)
             except away as error:
                 if time.monotonic() >= deadline:
                     raise InputError(f"the S3 server of {self} does not answer: {error}") from None
+                if attempt == 0:
+                    _LOG.warning(
+                        "waiting up to %.0f s for the S3 server of %s", self.patience_seconds, self
+                    )
                 time.sleep(_SECONDS_BETWEEN_TRIES)
             except exceptions.BotoCoreError as error:
                 raise InputError(f"cannot use {self}: {error}") from None
@@ -131,8 +151,3 @@ class Folder:
 
 def checksum(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -13,10 +13,11 @@ from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.errors import InputError
 from schemas.manifest import Manifest, Summary
 from screen.database import layout
-from screen.database.folder import PARTIAL_SUFFIX, Folder
-from screen.database.lock import LOCK, exclusive
+from screen.database.folder import Folder
+from screen.database.lock import Renewal, exclusive, is_lock
 from screen.database.spectra_store import encode_group, encode_shard
 from screen.database.verify import damaged_files
+from screen.files.outputs import is_leftover
 from screen.spectra import Array
 
 _SECONDS_BETWEEN_MANIFESTS = 1.0
@@ -66,8 +67,9 @@ def write_shard(
 class Writer:
     """The one process that keeps a database's manifest."""
 
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+    def __init__(self, folder: Folder, manifest: Manifest, renew_lock: Renewal) -> None:
         self.folder, self.manifest = folder, manifest
+        self._renew_lock = renew_lock
         self._written_at = 0.0
 
     @property
@@ -75,6 +77,10 @@ class Writer:
         return [
             index for index in range(self.manifest.n_shards) if index not in self.manifest.shards
         ]
+
+    def confirm_lock(self) -> None:
+        """Raise LockLostError if another job has taken the folder over."""
+        self._renew_lock(self.folder.patience_seconds)
 
     def record_plan(self, summary: Summary, files: dict[str, str]) -> None:
         if self.manifest.summary not in (None, summary):
@@ -96,6 +102,7 @@ class Writer:
 
     def save(self) -> None:
         started = time.monotonic()
+        self.confirm_lock()
         layout.write_manifest(self.folder, self.manifest)
         # A long manifest is written less often, and never takes more than a twentieth of the time.
         self._written_at = started + 20 * (time.monotonic() - started)
@@ -109,9 +116,10 @@ class Writer:
             self.save()
 
     def finish(self) -> None:
+        self.confirm_lock()
         self.folder.remove(layout.WORK)
         for name in self.folder.names():
-            if name.endswith(PARTIAL_SUFFIX):
+            if is_leftover(name):
                 self.folder.remove(name)
         self.manifest.complete = True
         self.save()
@@ -127,9 +135,9 @@ def claim(folder: Folder, manifest: Manifest) -> Iterator[Writer]:
     _check_free_or_same(replace(folder, patience_seconds=0), manifest)
     existed = not folder.is_local or folder.exists("")
     try:
-        with exclusive(folder):
+        with exclusive(folder) as lock:
             stored = _check_free_or_same(folder, manifest)
-            writer = Writer(folder, stored or manifest)
+            writer = Writer(folder, stored or manifest, lock)
             writer.forget_damaged_files() if stored else writer.save()
             try:
                 yield writer
@@ -141,11 +149,13 @@ def claim(folder: Folder, manifest: Manifest) -> Iterator[Writer]:
 
 
 def _leave(writer: Writer) -> None:
+    """A job that has lost its lock touches nothing, and that loss is the error to report."""
     if writer.manifest.complete:
         return
     # The disk may be full, or the server away: that must not hide the job's own error.
     writer.folder = replace(writer.folder, patience_seconds=0)
     with contextlib.suppress(OSError, InputError):
+        writer.confirm_lock()
         writer.folder.remove(layout.WORK)
         if writer.manifest.summary is not None:
             writer.save()
@@ -157,7 +167,7 @@ def _leave(writer: Writer) -> None:
 def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
     """Return the stored manifest, if the folder holds this job."""
     if not folder.exists(layout.MANIFEST):
-        if all(name.endswith((LOCK, PARTIAL_SUFFIX)) for name in folder.entries()):
+        if all(is_leftover(name) or is_lock(folder, name) for name in folder.entries()):
             return None
         raise InputError(f"{folder} exists, and is never overwritten: choose a new output folder")
     stored = layout.read_manifest(folder)

@@ -5,16 +5,27 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
 
+from actors.cluster import LOOPBACK_ONLY
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
 # Eight shards: long enough to disturb, and short enough to repeat.
 JOB = ("run", "--max-hexagons", 11, "--limit", 60_000)
+RAY = Path(sys.executable).with_name("ray")
+RAY_NODE_SETTINGS = LOOPBACK_ONLY | {
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": "test",
+    "PYTHONUNBUFFERED": "1",
+    # Ray joins nodes only with this, and then takes 127.0.0.1 to mean the outside address.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
+}
 
 
 def wait_until(condition, seconds=120):
@@ -50,11 +61,15 @@ class Launcher:
         self._marks, self._prefix = {}, ()
 
     def isolate(self):
-        """Start everything from now on in a network namespace that has only loopback."""
+        """Start everything from now on in a network namespace that has only loopback.
+
+        Return the id of a process in it.
+        """
         script = "ip link set lo up && echo ready && exec sleep 3600"
         holder = self.start("unshare", "-n", "sh", "-c", script, stdout=subprocess.PIPE)
         assert holder.stdout.readline() == "ready\n"
         self._prefix = ("nsenter", "-t", holder.pid, "-n")
+        return holder.pid
 
     def start(self, *command, **options):
         mark = uuid.uuid4().hex
@@ -90,6 +105,21 @@ class Launcher:
                 self.kill(process)
 
 
+def start_ray_node(launcher, ip_address, *options, prefix=()):
+    """Only for a launcher that is isolated."""
+    assert launcher._prefix
+    fixed = ("--block", "--node-ip-address", ip_address, "--object-store-memory", 100_000_000)
+    any_ports = ("--min-worker-port", 0, "--max-worker-port", 0)
+    command = (*prefix, RAY, "start", *options, *fixed, *any_ports)
+    node = launcher.start(*command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    said = []
+    for line in node.stdout:
+        said.append(line)
+        if "Ray runtime started" in line:
+            return node
+    raise AssertionError("".join(said))
+
+
 def living(processes):
     alive = []
     for process in processes:
@@ -117,6 +147,7 @@ def has_shards(out, count=2):
 
 
 def finishes(process):
+    """Return what it wrote to standard error."""
     _, notes = process.communicate(timeout=300)
     assert process.returncode == 0, notes
-    return True
+    return notes

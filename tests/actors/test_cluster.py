@@ -9,89 +9,40 @@ from pathlib import Path
 import boto3
 import pytest
 
-from actors.cluster import LOOPBACK_ONLY, dead_end_proxies
+from actors.cluster import dead_end_proxies
 from tests.actors.conftest import (
     JOB,
+    RAY,
+    RAY_NODE_SETTINGS,
     Launcher,
     finishes,
     free_port,
     has_shards,
     listens,
     needs_namespace,
+    start_ray_node,
     wait_until,
 )
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
-RAY = Path(sys.executable).with_name("ray")
+HOST = "127.0.0.2"
 
 
 class Cluster:
     """Separate Ray nodes on loopback. The head has no CPU, so all work is on the others."""
 
     def __init__(self, launcher, folder):
-        self.launcher, self.address = launcher, f"127.0.0.2:{free_port()}"
-        self.dashboard = free_port()
-        options = (
-            "--head",
-            "--port",
-            self.address.split(":")[1],
-            "--temp-dir",
-            folder,
-            "--num-cpus",
-            0,
-        )
-        self._start(
-            (
-                *options,
-                "--dashboard-host",
-                "127.0.0.1",
-                "--dashboard-port",
-                self.dashboard,
-                "--ray-client-server-port",
-                free_port(),
-            )
-        )
+        self.launcher = launcher
+        port, self.dashboard = free_port(), free_port()
+        self.address = f"{HOST}:{port}"
+        head = ("--head", "--port", port, "--temp-dir", folder, "--num-cpus", 0)
+        dashboard = ("--dashboard-host", "127.0.0.1", "--dashboard-port", self.dashboard)
+        start_ray_node(launcher, HOST, *head, *dashboard, "--ray-client-server-port", free_port())
 
-    def add_node(self, *prefix):
-        return self._start(
-            (
-                "--address",
-                self.address,
-                "--num-cpus",
-                1,
-                "--dashboard-agent-listen-port",
-                free_port(),
-            ),
-            prefix,
-        )
-
-    def _start(self, options, prefix=()):
-        shared = (
-            "--block",
-            "--node-ip-address",
-            "127.0.0.2",
-            "--object-store-memory",
-            100_000_000,
-            "--min-worker-port",
-            0,
-            "--max-worker-port",
-            0,
-        )
-        node = self.launcher.start(
-            *prefix,
-            RAY,
-            "start",
-            *options,
-            *shared,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        said = []
-        for line in node.stdout:
-            said.append(line)
-            if "Ray runtime started" in line:
-                return node
-        raise AssertionError("".join(said))
+    def add_node(self, *prefix, n_gpus=0):
+        resources = ("--num-cpus", 1, "--num-gpus", n_gpus)
+        options = ("--address", self.address, "--dashboard-agent-listen-port", free_port())
+        return start_ray_node(self.launcher, HOST, *options, *resources, prefix=prefix)
 
 
 @pytest.fixture(scope="module")
@@ -102,13 +53,7 @@ def cluster():
         dead_end_proxies() as proxies,
         contextlib.closing(Launcher()) as launcher,
     ):
-        launcher.environment |= (
-            LOOPBACK_ONLY
-            | proxies
-            | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "test", "PYTHONUNBUFFERED": "1"}
-        )
-        # Ray joins nodes only with this, and then takes 127.0.0.1 to mean the outside address.
-        launcher.environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"
+        launcher.environment |= RAY_NODE_SETTINGS | proxies
         launcher.isolate()
         started = Cluster(launcher, folder)
         started.add_node()
@@ -121,18 +66,20 @@ def test_a_killed_node(cluster, undisturbed, tmp_path):
     wait_until(lambda: has_shards(tmp_path / "db"))
     assert any("Host" in " ".join(process.cmdline()) for process in launcher.family(node))
     launcher.kill(node)
-    assert finishes(job)
+    finishes(job)
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-def test_ray_job_submit(cluster, tmp_path):
+def test_ray_job_submit_with_the_only_gpu_given_to_the_driver(cluster, tmp_path):
+    # The GPU is only a number in Ray's books.
+    node = cluster.add_node(n_gpus=1)
     address = f"http://127.0.0.1:{cluster.dashboard}"
-    job = (PAHSCREEN, "run", "--max-hexagons", 4, "--out", tmp_path / "db")
-    assert finishes(
-        cluster.launcher.start(
-            RAY, "job", "submit", "--address", address, "--", *job, stderr=subprocess.PIPE
-        )
-    )
+    submit = (RAY, "job", "submit", "--address", address, "--entrypoint-num-gpus", 1, "--")
+    job = (PAHSCREEN, "run", "--max-hexagons", 4, "--workers", 1, "--out", tmp_path / "db")
+    submitted = cluster.launcher.start(*submit, *job, stdout=subprocess.PIPE)
+    assert "given 1 of 1 GPUs to other work" in submitted.communicate(timeout=120)[0]
+    assert submitted.returncode == 0
+    cluster.launcher.kill(node)
     assert json.loads(run_command("info", tmp_path / "db", "--json").stdout)["n_molecules"] == 12
 
 
@@ -196,7 +143,7 @@ def test_s3_with_a_server_that_goes_away(launcher, undisturbed, tmp_path):
     time.sleep(15)
     assert job.poll() is None
     start_relay()
-    assert finishes(job)
+    finishes(job)
     for key in stored():
         (tmp_path / key).parent.mkdir(parents=True, exist_ok=True)
         client.download_file("bucket", key, str(tmp_path / key))
@@ -205,3 +152,8 @@ def test_s3_with_a_server_that_goes_away(launcher, undisturbed, tmp_path):
     found = command("similar", "s3://bucket/db", "--id", 7, "--where", "n_rings < 9", "--json")
     assert json.loads(found.stdout)[0]["molecule_id"] == 7, found.stderr
     assert "not a pahscreen database" in command("info", "s3://bucket/other").stderr
+    # With its keys in a profile alone.
+    (tmp_path / "keys").write_text("[mine]\n" + "".join(f"{k} = {v}\n" for k, v in keys.items()))
+    profile = {"AWS_PROFILE": "mine", "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "keys")}
+    others = {k: v for k, v in launcher.environment.items() if k.lower() not in keys}
+    assert "C10H8" in run_command("query", "s3://bucket/db", "--id", 1, env=others | profile).stdout

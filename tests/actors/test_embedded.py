@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,9 @@ import pytest
 
 import screen
 from actors.cluster import cluster
+from actors.inference import send_inference_to
 from jobs.screening import run
+from schemas.errors import JobError
 from schemas.job import load_job
 from tests.actors.conftest import JOB, finishes, has_shards, living, needs_namespace, wait_until
 from tests.helpers import PAHSCREEN, ROOT, emd, file_digests, run_command
@@ -66,7 +69,7 @@ def test_a_killed_actor_and_a_second_job_do_no_harm(launcher, undisturbed, tmp_p
     wait_until(lambda: has_shards(tmp_path / "db"))
     next(p for p in launcher.family(job) if "Host" in " ".join(p.cmdline())).kill()
     assert "another job is writing" in run_command(*JOB, "--out", tmp_path / "db").stderr
-    assert finishes(job)
+    finishes(job)
     assert file_digests(tmp_path / "db") == undisturbed
 
 
@@ -79,7 +82,7 @@ def test_ctrl_c_leaves_no_process_and_resumes(launcher, undisturbed, tmp_path):
     wait_until(lambda: not living(family), 30)
     assert "unfinished" in run_command("info", tmp_path / "db").stderr
     kept = (tmp_path / "db/table/part-000000.parquet").stat().st_mtime_ns
-    assert finishes(launcher.pahscreen(*JOB, "--out", tmp_path / "db"))
+    finishes(launcher.pahscreen(*JOB, "--out", tmp_path / "db"))
     assert (tmp_path / "db/table/part-000000.parquet").stat().st_mtime_ns == kept
     assert file_digests(tmp_path / "db") == undisturbed
 
@@ -100,7 +103,7 @@ def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
             with warnings.catch_warnings(action="ignore"):
                 assert not screen.open(out).verify()
         wait_until(lambda job=job: not launcher.family(job), 30)
-    assert finishes(launcher.pahscreen(*JOB, "--out", out))
+    finishes(launcher.pahscreen(*JOB, "--out", out))
     wait_until(lambda: not living(orphans), 60)
     assert file_digests(out) == undisturbed
 
@@ -185,3 +188,43 @@ def test_a_fast_producer_never_runs_ahead_of_slow_workers():
         for n_done, _ in enumerate(Pool(list, 2, environment).unordered("count", tasks()), 1):
             assert len(taken) <= n_done + 2
     assert n_done == 30
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_the_cluster_has_the_allocations_size_and_a_lost_gpu_stops_nothing(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "1")
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "2048")
+    with cluster(None) as environment:
+        import ray
+
+        from actors.pool import start_host
+
+        resources = ray.cluster_resources()
+        assert resources["CPU"] == 1
+        assert resources["memory"] + resources["object_store_memory"] < 2 << 30
+        host = start_host(list, environment, max_restarts=0)
+        ray.kill(host)
+        engine = SimpleNamespace(infer=lambda batch: "on the CPU")
+        send_inference_to(engine, host, may_use_cpu=False)
+        with pytest.raises(JobError, match="the GPU is lost"):
+            engine.infer([])
+        engine.infer = lambda batch: "on the CPU"
+        send_inference_to(engine, host, may_use_cpu=True)
+        assert engine.infer([]) == "on the CPU"
+
+
+def test_a_read_only_install_and_home(tmp_path):
+    needs_namespace("-m")
+    (tmp_path / "home").mkdir()
+    read_only = [f"mount --bind -o ro {folder} {folder}" for folder in (ROOT, tmp_path / "home")]
+    job = f"{PAHSCREEN} run --max-hexagons 3 --workers 1 --out db"
+    unset = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    done = subprocess.run(
+        ["unshare", "-m", "sh", "-c", " && ".join([*read_only, job])],
+        cwd=tmp_path,
+        env=unset | {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert screen.open(tmp_path / "db").manifest.summary.n_molecules == 5
