@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from schemas.convention import DEFAULT_LEVEL
 from schemas.validation import Record
 
 MODEL_FORMAT_VERSION = 1
@@ -76,6 +77,14 @@ class EngineCard(Record):
     # The weights of `expected_error`, and the number of held-out DFT rows that they were fitted to.
     error_weights: dict[str, float] | None = None
     n_calibration_rows: int = 0
+    # The level of most training spectra. Cards of version 0.1.0 do not state it.
+    default_level: str | None = None
+
+    @property
+    def main_level(self) -> str:
+        """The level to answer at, unless the user names another."""
+        unstated = DEFAULT_LEVEL if DEFAULT_LEVEL in self.levels else self.levels[0]
+        return self.default_level or unstated
 
 
 class MlpCard(EngineCard):

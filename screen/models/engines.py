@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
+from schemas.errors import InputError
 from schemas.grid import BANDS, N_BINS
 from schemas.job import Engine as EngineName
 from schemas.model_card import MlpCard, PhysicsCard
@@ -26,6 +27,8 @@ class Engine(Protocol):
 
 def load_engine(model: Model, name: EngineName, device: str = "cpu") -> Engine:
     """The physics engine always runs on the CPU."""
+    if name == "physics" and device == "cuda":
+        raise InputError("device cuda: only the MLP runs on a GPU; use cpu or auto")
     card, chosen = model.engine_card(name), choose_device(device)
     if isinstance(card, MlpCard):
         engine = MlpEngine.from_arrays(card, model.arrays(name)).to(chosen)

@@ -8,23 +8,24 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from schemas.convention import DEFAULT_LEVEL
 from schemas.errors import InputError
-from schemas.job import Engine
+from schemas.job import SHIPPED_MODEL_NAMES, Engine
 from schemas.model_card import MODEL_FORMAT_VERSION, EngineCard, ModelCard
+from screen.references.levels import spelt_level
 from screen.spectra import Array
 
 CARD_FILE = "card.json"
 # The keys of the DFT skeletons that any stage learned from, and their median spectra.
 TRAINING_FILE = "training"
 SHIPPED_MODELS = Path(__file__).parent.parent / "weights"
-_SHIPPED_NAMES = ("default", "held-out")
 
 
 class Model:
     def __init__(self, folder: str | Path | None = None) -> None:
         """A folder, or the name of a shipped model: default, or held-out (folds 2 to 4 only)."""
-        is_shipped = folder is None or (str(folder) in _SHIPPED_NAMES and not Path(folder).exists())
+        is_shipped = folder is None or (
+            str(folder) in SHIPPED_MODEL_NAMES and not Path(folder).exists()
+        )
         self.folder = (
             SHIPPED_MODELS / (folder or "default") if is_shipped else Path(folder or "")
         ).resolve()
@@ -49,13 +50,12 @@ class Model:
         return card
 
     def level(self, engine: Engine, wanted: str | None) -> str:
-        """The level of theory to answer at: the wanted one, the default, or the model's own."""
-        levels = self.engine_card(engine).levels
-        if wanted is None:
-            return DEFAULT_LEVEL if DEFAULT_LEVEL in levels else levels[0]
-        if wanted.lower() not in levels:
-            raise InputError(f"the model knows the levels {', '.join(levels)}, not {wanted}")
-        return wanted.lower()
+        """The level of theory to answer at: the wanted one, or the one that it mostly learned."""
+        card = self.engine_card(engine)
+        level = card.main_level if wanted is None else spelt_level(wanted)
+        if level not in card.levels:
+            raise InputError(f"the model knows the levels {', '.join(card.levels)}, not {wanted}")
+        return level
 
     def arrays(self, name: str) -> dict[str, Array]:
         """The contents of an engine's file, or of TRAINING_FILE."""

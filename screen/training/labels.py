@@ -1,5 +1,6 @@
 """Labelled rows, from DFT or from a model, and what a model card says about them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +59,15 @@ def extended_levels(references: References, *earlier: EngineCard | None) -> list
     """The levels of earlier models first, so that their weights keep their places."""
     names = [level for card in earlier if card for level in card.levels]
     return list(dict.fromkeys(names + sorted(set(references.levels))))
+
+
+def main_level(references: References, *earlier: EngineCard | None) -> str:
+    """An earlier model's, or else the level of most spectra."""
+    for card in filter(None, earlier):
+        return card.main_level
+    with_spectra = references.dft_spectra() or references
+    counts = Counter(with_spectra.levels)
+    return max(sorted(counts), key=counts.__getitem__)
 
 
 def learn_domain(references: References, *earlier: EngineCard | None) -> dict[int, Domain]:

@@ -24,6 +24,7 @@ from screen.training.labels import (
     dft_sources,
     extended_levels,
     learn_domain,
+    main_level,
 )
 from screen.training.mlp_trainer import Examples, MlpTrainer
 
@@ -98,6 +99,7 @@ class MlpRecipe:
             )
         card = MlpCard(
             levels=extended_levels(self.dft, before, self.teacher),
+            default_level=main_level(self.dft, before, self.teacher),
             domain=learn_domain(self.dft, before),
             data=(before.data if before else []) + data,
             error_weights=before.error_weights if before else None,

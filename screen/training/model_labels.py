@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from schemas.convention import DEFAULT_LEVEL
 from schemas.limits import CHARGES
 from schemas.model_card import EngineCard
-from screen.files.saving import replacing
+from screen.files.outputs import replacing
 from screen.kernels import Array
 from screen.models.domain import known_charges
 from screen.models.engines import Engine, predict_all
@@ -87,8 +86,8 @@ class Labeller:
         molecule, charge_index = np.nonzero(allowed & (ranks < n_charges))
         charges, levels = np.array(CHARGES)[charge_index], self.card.levels
         level = random.integers(len(levels), size=len(molecules))
-        if DEFAULT_LEVEL in levels:
-            level[random.random(len(level)) > _SHARE_AT_OTHER_LEVELS] = levels.index(DEFAULT_LEVEL)
+        at_main_level = random.random(len(level)) > _SHARE_AT_OTHER_LEVELS
+        level[at_main_level] = levels.index(self.card.main_level)
         result = predict_all(
             self.teacher, molecules, molecule, charges, np.array(levels)[level[molecule]]
         )

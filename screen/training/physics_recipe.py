@@ -25,6 +25,7 @@ from screen.training.labels import (
     dft_sources,
     extended_levels,
     learn_domain,
+    main_level,
 )
 from screen.training.physics_trainer import PhysicsTrainer
 from screen.vibrations.framework import COVERED_GROUPS
@@ -73,6 +74,7 @@ class PhysicsRecipe:
         before = self.start.card if self.start else None
         card = PhysicsCard(
             levels=extended_levels(rows, before),
+            default_level=main_level(rows, before),
             domain=learn_domain(rows, before),
             data=(before.data if before else []) + dft_sources(rows),
             error_weights=before.error_weights if before else None,
@@ -96,7 +98,7 @@ class PhysicsRecipe:
         report: Report,
     ) -> None:
         joined = References.join([rows, *map(_as_references, self.rehearsal)])
-        PhysicsTrainer(engine.network, engine.card.levels, joined, settings).fit(checkpoint, report)
+        PhysicsTrainer(engine.network, engine.card, joined, settings).fit(checkpoint, report)
 
 
 def _as_references(labels: Labels) -> References:

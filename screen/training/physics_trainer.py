@@ -8,9 +8,8 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from schemas.convention import DEFAULT_LEVEL
 from schemas.grid import BAND_NAMES
-from schemas.model_card import PhysicsSettings
+from schemas.model_card import PhysicsCard, PhysicsSettings
 from screen.kernels import Array
 from screen.progress import Report, silent
 from screen.references.table import References
@@ -56,11 +55,13 @@ class PhysicsTrainer:
     def __init__(
         self,
         network: VibrationalNetwork,
-        levels: list[str],
+        card: PhysicsCard,
         references: References,
         settings: PhysicsSettings,
     ) -> None:
-        self._network, self._levels = network, levels
+        self._network = network
+        self._levels = card.levels
+        self._main_level = card.levels.index(card.main_level)
         self._references, self._settings = references, settings
         self._bands = [references.band(name) for name in BAND_NAMES]
         self._cache: dict[int, _Example] = {}
@@ -90,12 +91,11 @@ class PhysicsTrainer:
         self._adam.step(rate)
         with torch.no_grad():
             for name, parameter in self._network.local.named_parameters():
-                # Other levels of theory have few rows, and should differ little from the default.
+                # Other levels of theory have few rows, and should differ little from the main one.
                 parameter.mul_(
                     1 - rate * (1.0 if name == "levels" else self._settings.weight_decay)
                 )
-            if DEFAULT_LEVEL in self._levels:
-                self._network.local.levels[self._levels.index(DEFAULT_LEVEL)] = 0
+            self._network.local.levels[self._main_level] = 0
 
     def _chances(self) -> Array:
         frame, molecules = self._references.frame, self._references.molecules

@@ -11,13 +11,14 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from schemas.convention import describe_convention
-from schemas.errors import InputError
+from schemas.errors import InputError, refuse_options
 from schemas.job import Device
 from schemas.limits import CHARGE_NAMES
 from schemas.model_card import ChargeEncoding, Intensities, ModelCard, PhysicsSettings, Positive
 from schemas.references import N_FOLDS
 from schemas.validation import Record
 from screen.dft import OWN_RESULTS
+from screen.files.outputs import require_unused_folder
 from screen.kernels import Array
 from screen.models.devices import choose_device
 from screen.models.engines import load_engine
@@ -75,10 +76,9 @@ def train_on(
     everything: References, out: Path, options: Training, report: Report = silent
 ) -> Model:
     work = out / _WORK
-    if (out / CARD_FILE).exists() or (
-        out.exists() and not work.exists() and (out.is_file() or any(out.iterdir()))
-    ):
-        raise InputError(f"{out} exists, and is never overwritten: choose a new model folder")
+    require_unused_folder(out, _WORK)
+    if (out / CARD_FILE).exists():
+        raise InputError(f"{out} holds a model, and is never overwritten: choose a new folder")
     run = _Run(everything, options, work, report)
     work.mkdir(parents=True, exist_ok=True)
     try:
@@ -97,6 +97,7 @@ class _Run:
         self._options, self._work, self._report = options, work, report
         self._device = choose_device(options.device)
         self._engine = options.engine or ("mlp" if options.preset == "paper" else "both")
+        _refuse_idle_options(options, self._engine)
         self._start = Model(options.start_from) if options.start_from else None
         calculated = everything.where(pl.col("kind") == "dft")
         folds = set(options.folds or range(N_FOLDS)) - {options.validation_fold}
@@ -199,13 +200,32 @@ class _Run:
         return labeller.label(n_labels, known, self._work / f"labels-{run[:16]}", self._report)
 
 
+def _refuse_idle_options(options: Training, engine: str) -> None:
+    if engine == "physics":
+        refuse_options(
+            "is for the MLP, and does not go with --engine physics",
+            preset=options.preset == "paper",
+            charge_encoding=options.charge_encoding,
+            intensities=options.intensities,
+            epochs=options.epochs,
+            labels=options.labels,
+            device=options.device == "cuda",
+        )
+    if engine == "mlp":
+        refuse_options("is for the physics engine, which this does not train", steps=options.steps)
+    if engine == "mlp" and not options.start_from:
+        refuse_options(
+            "needs a teacher: --engine both, or --start-from", labels=options.labels or None
+        )
+
+
 def _notes(card: ModelCard, options: Training) -> list[str]:
     engine = card.physics or card.mlp
     assert engine is not None
     notes = [
         f"Trained on folds {', '.join(map(str, options.folds or range(N_FOLDS)))}, by skeleton."
     ]
-    notes += [f"At {level}: {describe_convention(level)}." for level in engine.levels[:1]]
+    notes.append(f"At {engine.main_level}: {describe_convention(engine.main_level)}.")
     for charge, facts in engine.domain.items():
         scale = (
             f"are extrapolated above {facts.max_carbons_with_absolute_dft} carbons"

@@ -141,3 +141,11 @@ def test_the_held_out_model_beats_the_median_on_real_dft(data, engine):
     assert (evaluation.n_trained_on, len(groups)) == (0, 6)
     assert (groups["emd"] < groups["median_spectrum_emd"]).all()
     assert evaluation.calibration()["share_under_twice_expected"] >= 0.8
+
+
+def test_a_model_answers_at_the_level_that_it_mostly_learned(table, tmp_path):
+    level = pl.when(pl.int_range(pl.len()) < 10).then("level").otherwise(pl.lit("b3lyp/6-31g*"))
+    pl.read_parquet(table).with_columns(level=level).write_parquet(tmp_path / "t.parquet")
+    model = train([tmp_path / "t.parquet"], tmp_path / "m", Training(steps=2, labels=20, epochs=1))
+    assert [model.level(engine, None) for engine in ("mlp", "physics")] == ["b3lyp/6-31g*"] * 2
+    assert model.level("mlp", "B3LYP/4-31G") == "b3lyp/4-31g"
