@@ -127,8 +127,9 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
     """Classifiers that learned from predictions alone, on single DFT spectra below 1750 cm⁻¹."""
     shares, totals = references.on_grid
     n_carbon, n_hydrogen = references.molecules["n_carbon"], references.molecules["n_hydrogen"]
+    n_heavy = references.molecules.skeletons.sizes
     # Every row gets the same ratio of bands, so that knowing it cannot give neutrals away.
-    emission = emit_bins(join_bands(shares, np.ones_like(totals) * [1, 0.5]), n_carbon, n_hydrogen)
+    emission = emit_bins(join_bands(shares, np.ones_like(totals) * [1, 0.5]), n_heavy, n_hydrogen)
     window, treatment = Window.between(1e4 / 1750, 20), Treatment()
     full = classifier_for(window, treatment, model).probabilities(
         emission @ window.response(treatment)

@@ -1,6 +1,5 @@
 """Whole jobs against the two baselines, and where the time goes."""
 
-import os
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
 from schemas.convention import DEFAULT_LEVEL
 from schemas.limits import CHARGES
+from screen.allocation import count_cpus
 from screen.database.spectra_store import encode_shard, quantise
 from screen.emission.bands import band_columns
 from screen.features.ecfp import ecfp_counts
@@ -48,7 +48,7 @@ def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
                 / _PAPER_BATCH_MOLECULES
             )
             ours = _our_stages(smiles) if name != "file" else {}
-        cpu_per_molecule = measured.seconds * (os.cpu_count() or 1) / workspace.million
+        cpu_per_molecule = measured.seconds * count_cpus() / workspace.million
         rows.append(
             {
                 "job": name,

@@ -1,7 +1,6 @@
 """The `predict` command's work: from arguments or a file, to a summary, JSON or a table."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,26 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from jobs.commands.output import note, print_table
+from jobs.commands.output import note_left_out, print_json, print_table
 from schemas.errors import InputError
 from schemas.grid import BANDS, CENTRES, EDGES
 from schemas.job import parse_charges
+from screen.files.outputs import Output
 from screen.files.saving import save_tables
 from screen.spectra import Spectra
 
 _N_PEAKS = 4
-_FILE_SUFFIXES = (
-    ".smi",
-    ".smiles",
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".parquet",
-    ".sdf",
-    ".mol",
-    ".xyz",
-    ".gz",
-)
 
 
 class Request(NamedTuple):
@@ -42,34 +30,28 @@ class Request(NamedTuple):
 def predict_to_output(
     arguments: list[str],
     path: Path | None,
-    smiles_column: str | None,
+    columns: dict[str, str],
     request: Request,
     lines: bool,
-    out: Path | None,
+    output: Output | None,
     as_json: bool,
 ) -> None:
-    if path is None and len(arguments) == 1 and _names_a_file(arguments[0]):
-        path, arguments = Path(arguments[0]), []
     if (path is None) == (not arguments):
         raise InputError("give SMILES, or one file")
     if lines and request.engine != "physics":
         raise InputError("only the physics engine gives line lists")
     frames = (
-        _from_smiles(arguments, request)
-        if path is None
-        else _from_file(path, smiles_column, request)
+        _from_smiles(arguments, request) if path is None else _from_file(path, columns, request)
     )
-    if out is not None:
-        save_tables((_for_file(frame, out, lines) for frame in frames), out)
+    if output is not None:
+        n_rows = save_tables((_for_file(frame, output.path, lines) for frame in frames), output)
+        if as_json:
+            print_json({"file": output.path, "n_rows": n_rows})
     elif as_json:
         _print_json(frames)
     else:
         for index, frame in enumerate(frames):
             print_table(_line_rows(frame) if lines else _summary(frame), header=index == 0)
-
-
-def _names_a_file(text: str) -> bool:
-    return text.lower().endswith(_FILE_SUFFIXES) or os.path.isfile(text)  # noqa: PTH113
 
 
 def _from_smiles(smiles: list[str], request: Request) -> Iterator[pl.DataFrame]:
@@ -82,19 +64,15 @@ def _from_smiles(smiles: list[str], request: Request) -> Iterator[pl.DataFrame]:
     yield _frame(spectra)
 
 
-def _from_file(path: Path, smiles_column: str | None, request: Request) -> Iterator[pl.DataFrame]:
+def _from_file(path: Path, columns: dict[str, str], request: Request) -> Iterator[pl.DataFrame]:
     from screen.files.prediction import predict_file
 
     charges = None if request.charges is None else parse_charges(request.charges)
-    settings = (request.engine, request.level, request.model, request.device)
     n_spectra = 0
-    for block in predict_file(path, charges, *settings, smiles_column):
-        for line, reason in block.left_out.iter_rows():
-            note(
-                f"line {line}: {reason!r}"[:300]
-                if not reason.isprintable()
-                else f"line {line}: {reason}"
-            )
+    for block in predict_file(
+        path, charges, request.engine, request.level, request.model, request.device, **columns
+    ):
+        note_left_out(block.left_out.iter_rows())
         if len(block.spectra):
             n_spectra += len(block.spectra)
             yield block.rows.hstack(_frame(block.spectra))

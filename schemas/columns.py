@@ -5,6 +5,11 @@ import polars as pl
 USER_PREFIX = "user_"
 # The column that holds a table row's place among the stored spectra.
 ROW = "spectrum_row"
+# What a binned spectrum's heat capacity is estimated from.
+ATOM_COUNTS = [
+    pl.sum_horizontal("n_carbon", "n_nitrogen", "n_oxygen").alias("n_heavy"),
+    pl.col("n_hydrogen"),
+]
 
 MOLECULE_COLUMNS = pl.Schema(
     {"structure_key": pl.String(), "smiles": pl.String(), "formula": pl.String()}

@@ -49,8 +49,17 @@ Engine = Literal["mlp", "physics"]
 Device = Literal["auto", "cpu", "cuda"]
 SizeMeasure = Literal["n_carbon", "n_rings", "size_class"]
 
+SHIPPED_MODEL_NAMES = ("default", "held-out")
+
 _LIBRARIES = ("max_hexagons", "sample", "input", "dft")
 _SAMPLER_OPTIONS = ("edge_nitrogen", "inner_nitrogen", "pentagons")
+_PREDICTION_OPTIONS = ("engine", "model", "level")
+# Each of these has no effect without the other field.
+_NEEDS = dict.fromkeys(("seed", *_SAMPLER_OPTIONS), "sample") | {
+    "smiles_column": "input",
+    "charge_column": "input",
+    "select_within": "select",
+}
 _PATHS = ("input", "dft", "model", "out")
 # These say where and how a job runs. They never change what it computes.
 _EXECUTION = {"out", "workers", "device", "address"}
@@ -82,7 +91,8 @@ class Job(Filters):
     edge_nitrogen: Range | None = None
     inner_nitrogen: Range | None = None
     pentagons: Range | None = None
-    smiles_column: str | None = None
+    smiles_column: Annotated[str, BeforeValidator(str)] | None = None
+    charge_column: Annotated[str, BeforeValidator(str)] | None = None
 
     limit: Count | None = None
     select: Count | None = None
@@ -104,10 +114,15 @@ class Job(Filters):
         if len(given) != 1:
             found = f", not {' and '.join(given)}" if given else ""
             raise ValueError(f"give one of max_hexagons, sample, input and dft{found}")
-        needs = dict.fromkeys(_SAMPLER_OPTIONS, "sample")
-        for name, needed in (needs | {"smiles_column": "input", "select_within": "select"}).items():
-            if getattr(self, name) is not None and getattr(self, needed) is None:
+        chosen = {name for name in self.model_fields_set if getattr(self, name) is not None}
+        for name, needed in _NEEDS.items():
+            if name in chosen and getattr(self, needed) is None:
                 raise ValueError(f"{name}: needs {needed}")
+        for name in _PREDICTION_OPTIONS:
+            if name in chosen and self.dft is not None:
+                raise ValueError(
+                    f"{name}: does not go with dft, whose spectra are stored as they are"
+                )
         if self.sample is not None:
             self._check_sampler()
         return self
@@ -141,7 +156,14 @@ def load_job(path: Path | None, **overrides: Any) -> Job:
             raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
         values = {name.lower().replace("-", "_"): value for name, value in written.items()}
         for name in _PATHS:
-            if isinstance(values.get(name), str) and "://" not in values[name]:
-                values[name] = path.parent / Path(values[name]).expanduser()
+            if isinstance(values.get(name), str):
+                values[name] = _beside(path, name, values[name])
     values |= {name: value for name, value in overrides.items() if value is not None}
     return Job.checked(values, str(path or "job"))
+
+
+def _beside(job_file: Path, field: str, text: str) -> Path | str:
+    """A path as the job file means it. URLs and the names of shipped models are not paths."""
+    path = job_file.parent / Path(text).expanduser()
+    is_shipped = field == "model" and text in SHIPPED_MODEL_NAMES and not path.exists()
+    return text if is_shipped or "://" in text else path

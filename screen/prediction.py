@@ -67,6 +67,8 @@ def predict_rows(
         charge=charges,
         n_carbon=molecules["n_carbon"][molecule_of_row],
         n_hydrogen=molecules["n_hydrogen"][molecule_of_row],
+        n_nitrogen=molecules["n_nitrogen"][molecule_of_row],
+        n_oxygen=molecules["n_oxygen"][molecule_of_row],
         absolute=result.absolute,
         expected_error=result.expected_error,
         lines=result.lines,

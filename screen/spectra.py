@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from schemas.bands import EMISSION_ENERGY_EV
 from schemas.grid import BAND_OF_BIN, BANDS, EDGES
+from screen.quantities import magnitude
 
 if TYPE_CHECKING:
     from screen.emission.cascade import Temperature
@@ -18,7 +19,7 @@ LineList = tuple[Array, Array]
 # The fields of `Spectra` that are also columns of a database's table.
 ROW_FIELDS = (
     *("smiles", "structure_key", "formula", "charge"),
-    *("n_carbon", "n_hydrogen", "absolute", "expected_error"),
+    *("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen", "absolute", "expected_error"),
 )
 
 
@@ -57,6 +58,8 @@ class Spectra:
     charge: Array
     n_carbon: Array
     n_hydrogen: Array
+    n_nitrogen: Array
+    n_oxygen: Array
     absolute: Array
     expected_error: Array
     lines: list[LineList] | None = None
@@ -64,6 +67,10 @@ class Spectra:
 
     def __len__(self) -> int:
         return len(self.intensity)
+
+    @property
+    def n_heavy(self) -> Array:
+        return self.n_carbon + self.n_nitrogen + self.n_oxygen
 
     @property
     def wavenumber(self) -> Array:
@@ -74,15 +81,18 @@ class Spectra:
         self, energy_ev: float = EMISSION_ENERGY_EV, temperature: "Temperature" = "cascade"
     ) -> Array:
         """The energy (eV) that each bin emits after one photon. Each row sums to `energy_ev`."""
-        from screen.emission.curves import emitted
+        from screen.emission.curves import Rendering, require_absolute
 
-        return emitted(self, energy_ev, temperature)
+        require_absolute(self)
+        rendering = Rendering.of(emission=True, energy_ev=energy_ev, temperature=temperature)
+        return rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen)
 
     def curves(self, wavenumbers: Array, **rendering: Any) -> Array:
         """Each spectrum per cm⁻¹ at these wavenumbers. The options are those of `Rendering`."""
         from screen.emission.curves import Rendering
 
-        return Rendering(**rendering).curves(self, np.asarray(wavenumbers, float))
+        grid = magnitude(wavenumbers, "1/cm", "wavenumbers", spectral=True)
+        return Rendering.of(**rendering).curves(self, np.asarray(grid, float))
 
     def to_specutils(self) -> Any:
         """A `specutils.Spectrum` with one row a molecule."""

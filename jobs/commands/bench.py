@@ -19,16 +19,17 @@ def command(
         ),
     ] = None,
     dft: Annotated[
-        bool, Option("--dft", help="Timing: run the DFT again, for about an hour.")
+        bool, Option("--dft", help="Timing: run the DFT again, for about ten minutes.")
     ] = False,
     scale: Annotated[
         float, Option(min=1e-4, max=1, help="Shrink the inputs, to check that it runs.")
     ] = 1.0,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure speed, memory and accuracy on this machine."""
     from benchmarks.suites import DEFAULT_SUITES, run_suites
 
     with progress() as report:
-        results = run_suites(suites or list(DEFAULT_SUITES), out, scale, dft, report)
+        results = run_suites(suites or list(DEFAULT_SUITES), out, scale, dft, report, overwrite)
     print_results(results, as_json)

@@ -1,12 +1,19 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jobs.commands import options
-from jobs.commands.output import print_fields, print_json
+from jobs.commands.output import note, print_fields, print_json
+from schemas.errors import refuse_options
+
+if TYPE_CHECKING:
+    from screen.observations.observation import Observation
 
 
 def command(
     file: options.Observed,
+    wavelength_column: options.WavelengthColumn = None,
+    flux_column: options.FluxColumn = None,
+    error_column: options.ErrorColumn = None,
     wavelength_unit: options.WavelengthUnit = None,
     flux_unit: options.FluxUnit = None,
     redshift: options.Redshift = None,
@@ -20,14 +27,35 @@ def command(
     plot: options.Plot = None,
     no_plot: options.NoPlot = False,
     maps: options.Maps = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Give probabilities of charge and size for an observed spectrum or cube."""
-    given = options.given(locals(), *options.TREATMENT, "model")
+    reading = options.given(
+        wavelength_column=wavelength_column,
+        flux_column=flux_column,
+        error_column=error_column,
+        wavelength_unit=wavelength_unit,
+        flux_unit=flux_unit,
+    )
+    treatment = options.given(
+        redshift=redshift,
+        tau_silicate=tau_silicate,
+        energy=energy,
+        shift=shift,
+        fwhm=fwhm,
+        remove_continuum=remove_continuum,
+        remove_gas_lines=remove_gas_lines,
+    )
     import screen
+    from screen.observations.reading import read_observation
+    from screen.observations.window import Treatment
 
-    outputs = Outputs(file, "diagnose", plot, no_plot, maps)
-    diagnosis = screen.diagnose(file, **given)
+    # A mistaken option should not wait for a large cube to be read.
+    Treatment.of(**treatment)
+    observation = read_observation(file, **reading)
+    outputs = Outputs(file, observation, "diagnose", plot, no_plot, maps, overwrite)
+    diagnosis = screen.diagnose(observation, model, **treatment)
     result = diagnosis.as_dict() | outputs.write(diagnosis)
     if as_json:
         return print_json(result)
@@ -57,22 +85,49 @@ class Outputs:
     """The figure and a cube's maps. By default they are named after the input, in this folder."""
 
     def __init__(
-        self, file: Path, command: str, plot: Path | None, no_plot: bool, maps: Path | None
+        self,
+        file: Path,
+        observation: "Observation",
+        command: str,
+        plot: Path | None,
+        no_plot: bool,
+        maps: Path | None,
+        overwrite: bool,
     ) -> None:
+        """Whatever would be refused is refused here, before the work."""
+        from screen.files.outputs import Output, file_checksum
+
         stem = f"{file.name.removesuffix('.gz').rsplit('.', 1)[0]}-{command}"
-        self._plot = None if no_plot else plot or Path(f"{stem}.png")
-        self._maps = maps or Path(f"{stem}.fits")
+        origin = f"{command} {file_checksum(file)}"
+        self._plot = self._maps = None
+        if no_plot:
+            refuse_options("does not go with --no-plot", plot=plot)
+        else:
+            from screen.plots.style import check_figure_output
+
+            self._plot = Output(plot or Path(f"{stem}.png"), overwrite, origin)
+            check_figure_output(self._plot)
+        if observation.shape is None:
+            why = "(or --out) is for a cube. For one spectrum, see --plot and --json"
+            refuse_options(why, maps=maps)
+        else:
+            from screen.observations.maps import check_maps_output
+
+            self._maps = Output(maps or Path(f"{stem}.fits"), overwrite, origin)
+            check_maps_output(self._maps)
 
     def write(self, result: Any) -> dict[str, Any]:
-        if result.maps:
+        written: dict[str, Any] = {"plot": None, "maps": None}
+        if self._maps and result.maps:
             from screen.observations.maps import write_maps
 
             write_maps(result.maps, result.source.observation.header, self._maps)
+            written["maps"] = str(self._maps.path)
+        elif self._maps:
+            note(f"no maps are written: {result.answer}")
         if self._plot:
             from screen.plots.style import save_figure
 
             save_figure(result.plot(), self._plot)
-        return {
-            "plot": self._plot and str(self._plot),
-            "maps": str(self._maps) if result.maps else None,
-        }
+            written["plot"] = str(self._plot.path)
+        return written

@@ -5,6 +5,7 @@ from typer import Option
 
 from jobs.commands import options
 from jobs.commands.output import note, print_fields, print_json, print_table
+from schemas.errors import refuse_options
 
 if TYPE_CHECKING:
     from screen.training.evaluation import Evaluation
@@ -22,16 +23,22 @@ def command(
     out: Annotated[
         Path | None, Option(help="Write each row's errors to a .parquet or .csv file.")
     ] = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's errors against DFT spectra."""
-    from screen.files.saving import save_tables
+    from screen.files.outputs import Output
+    from screen.files.saving import check_table_output, save_tables
     from screen.training.evaluation import evaluate
 
+    if out is None:
+        refuse_options("goes with --out", overwrite=overwrite)
+    else:
+        check_table_output(Output(out, overwrite))
     name: Any = engine or "mlp"
     evaluation = evaluate(tables, model, name, options.parse_folds(folds), include_trained)
     if out is not None:
-        save_tables([evaluation.rows.drop("all")], out)
+        save_tables([evaluation.rows.drop("all")], Output(out, overwrite))
     if evaluation.n_trained_on:
         fate = "are scored too, so this is not a test" if include_trained else "are left out"
         note(

@@ -24,14 +24,24 @@ def command(
     energy_ev: Annotated[
         float | None, Option("--energy", help="Write emission after this many eV.")
     ] = None,
-    model: options.Model = None,
+    model: options.OtherModel = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a selection as a table, structures, spectra or PAHdb XML."""
-    given = options.given(locals(), *options.SELECTION, "energy_ev", "model")
+    selection = options.given(
+        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
+    )
     import screen
 
     with progress() as report:
-        chosen = None if columns in ("all", "*") else columns
-        n_rows = screen.open(database).export(out, columns=chosen, report=report, **given)
+        n_rows = screen.open(database).export(
+            out,
+            columns=columns,
+            energy_ev=energy_ev,
+            model=model,
+            overwrite=overwrite,
+            report=report,
+            **selection,
+        )
     print_fields({"file": str(out), "n_rows": n_rows}, as_json)

@@ -14,6 +14,9 @@ def command(
     file: options.Observed,
     db: Annotated[str, Option(help="The database whose molecules are mixed.")],
     where: options.Where = None,
+    wavelength_column: options.WavelengthColumn = None,
+    flux_column: options.FluxColumn = None,
+    error_column: options.ErrorColumn = None,
     wavelength_unit: options.WavelengthUnit = None,
     flux_unit: options.FluxUnit = None,
     redshift: options.Redshift = None,
@@ -29,15 +32,36 @@ def command(
     plot: options.Plot = None,
     no_plot: options.NoPlot = False,
     maps: options.Maps = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Fit an observed spectrum or cube with a mixture of a database's molecules."""
-    given = options.given(locals(), *options.TREATMENT, "where", "draws")
+    reading = options.given(
+        wavelength_column=wavelength_column,
+        flux_column=flux_column,
+        error_column=error_column,
+        wavelength_unit=wavelength_unit,
+        flux_unit=flux_unit,
+    )
+    treatment = options.given(
+        redshift=redshift,
+        tau_silicate=tau_silicate,
+        energy=energy,
+        shift=shift,
+        fwhm=fwhm,
+        remove_continuum=remove_continuum,
+        remove_gas_lines=remove_gas_lines,
+    )
     import screen
+    from screen.observations.reading import read_observation
+    from screen.observations.window import Treatment
 
-    outputs = Outputs(file, "fit", plot, no_plot, maps)
+    # A mistaken option should not wait for a large cube to be read.
+    Treatment.of(**treatment)
+    observation = read_observation(file, **reading)
+    outputs = Outputs(file, observation, "fit", plot, no_plot, maps, overwrite)
     with progress() as report:
-        fit = screen.fit(file, db, report=report, **given)
+        fit = screen.fit(observation, db, where, draws, report, **treatment)
     result = fit.as_dict() | outputs.write(fit)
     if as_json:
         return print_json(result)

@@ -27,15 +27,18 @@ def command(
         str | None, Option(help="For line lists: cm-1, or knuth. 11.88 by default.")
     ] = None,
     exclusions: Annotated[bool, Option(help="Drop de- and hyper-hydrogenated molecules.")] = True,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Build one training table from reference spectra."""
-    from screen.files.saving import require_new, save_tables
+    from screen.files.outputs import Output
+    from screen.files.saving import save_tables
     from screen.references.importing import import_references
 
     if out.suffix.lower() != ".parquet":
         raise InputError(f"{out}: name a .parquet file")
-    require_new(out)
+    output = Output(out, overwrite)
+    output.check()
     try:
         factors = None if scale is None else [float(part) for part in scale.split(",")]
     except ValueError:
@@ -44,7 +47,7 @@ def command(
         ) from None
     with progress() as report:
         imported = import_references(files, factors, level, bin_width, exclusions, report)
-    save_tables([imported.table], out)
+    save_tables([imported.table], output)
     summary = {
         "table": str(out),
         "n_rows": len(imported.table),

@@ -1,24 +1,38 @@
 """Options that several subcommands share."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from schemas.errors import InputError
+from schemas.errors import InputError, refuse_options
 
+_MOLECULE_SUFFIX = re.compile(r"\.(smi|smiles|txt|csv|tsv|parquet|sdf|mol2?|xyz|gz|xlsx)$")
+
+Molecules = Annotated[list[str] | None, Argument(metavar="SMILES... | FILE")]
+Input = Annotated[Path | None, Option(help="A SMILES, CSV, TSV, Parquet, SDF or XYZ file.")]
+OwnCharges = Annotated[
+    str | None,
+    Option("--charges", "--charge", help="Some of -1,0,1,2; by default each molecule's own."),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that are in the way.")]
 Database = Annotated[str, Argument(metavar="DB", help="A database folder, or an s3:// URL.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Where = Annotated[
-    str | None, Option(help='An SQL condition, such as "n_carbon > 50 and charge = 1".')
+    list[str] | None,
+    Option(help='A condition, such as "20 < n_carbon < 50 and charge = 1"; may be repeated.'),
 ]
 Sort = Annotated[
-    str | None, Option(help='Columns or SQL expressions; "-NAME" or "NAME desc" for largest first.')
+    list[str] | None,
+    Option(help='Columns or expressions; "-NAME" or "NAME desc" for largest first.'),
 ]
 Limit = Annotated[int | None, Option(min=1, max=2**31, help="Keep only the first so many.")]
 Charges = Annotated[str | None, Option("--charges", "--charge", help="Some of -1,0,1,2.")]
 Engine = Annotated[str | None, Option(help="mlp (the default) or physics.")]
 Model = Annotated[Path | None, Option(help="A model folder, or the shipped held-out.")]
+OtherModel = Annotated[Path | None, Option(help="A model folder; by default the database's own.")]
 Level = Annotated[str | None, Option(help="A level of theory that the model card lists.")]
 Device = Annotated[str | None, Option(help="auto (the default), cpu or cuda.")]
 Workers = Annotated[
@@ -26,6 +40,9 @@ Workers = Annotated[
 ]
 Address = Annotated[str | None, Option(help="Join the Ray cluster at HOST:PORT, or auto.")]
 SmilesColumn = Annotated[str | None, Option(help="The name or number of the file's SMILES column.")]
+ChargeColumn = Annotated[
+    str | None, Option(help="The name or number of the file's charge column, or none.")
+]
 Within = Annotated[
     str | None,
     Option(help="Select within each n_carbon, n_rings or size_class (<50, 50-99, 100+)."),
@@ -61,9 +78,8 @@ Ids = Annotated[
 ]
 Smarts = Annotated[str | None, Option(help="A substructure. Unsaturated ring atoms are aromatic.")]
 Columns = Annotated[
-    str | None, Option(help='Columns, SQL expressions or ratios such as 11.2/3.3; or "all".')
+    list[str] | None, Option(help='Columns, expressions or ratios such as 11.2/3.3; or "all".')
 ]
-SELECTION = ("where", "sort", "limit", "ids", "smiles", "formula", "smarts")
 
 WavelengthUnit = Annotated[
     str | None, Option(help="For files that do not state it: um, nm, cm-1, ...")
@@ -81,15 +97,31 @@ Shift = Annotated[
 Fwhm = Annotated[float | None, Option(help="The width of the model's lines, in cm-1; 15.")]
 Continuum = Annotated[bool, Option("--remove-continuum/--keep-continuum")]
 GasLines = Annotated[bool, Option("--remove-gas-lines/--keep-gas-lines")]
-TREATMENT = (
-    *("wavelength_unit", "flux_unit", "redshift", "tau_silicate", "energy", "shift", "fwhm"),
-    *("remove_continuum", "remove_gas_lines"),
-)
+WavelengthColumn = Annotated[str | None, Option(help="The wavelength column's name or number.")]
+FluxColumn = Annotated[str | None, Option(help="The flux column's name or number.")]
+ErrorColumn = Annotated[str | None, Option(help="The error column's name or number, or none.")]
 
 
-def given(values: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Those of the named options that the user has set."""
-    return {name: values[name] for name in names if values.get(name) is not None}
+def given(**values: Any) -> dict[str, Any]:
+    """Those of the options that the user has set."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def smiles_or_file(
+    arguments: list[str] | None, input: Path | None, **columns: str | None
+) -> tuple[list[str], Path | None]:
+    """A single argument may name a file, as --input does."""
+    smiles = arguments or []
+    if input is None and len(smiles) == 1 and _names_a_file(smiles[0]):
+        return [], Path(smiles[0])
+    if input is None:
+        refuse_options("goes with a file", **columns)
+    return smiles, input
+
+
+def _names_a_file(text: str) -> bool:
+    # Unlike Path's, this test takes text that is too long to be a file's name.
+    return bool(_MOLECULE_SUFFIX.search(text.lower())) or os.path.isfile(text)  # noqa: PTH113
 
 
 def parse_interval(text: str) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def note_left_out(lines_and_reasons: Iterable[tuple[int, str]]) -> None:
+    """A reason may quote the user's text, whose control characters must not reach the terminal."""
+    for line, reason in lines_and_reasons:
+        note(f"line {line}: {reason if reason.isprintable() else repr(reason)[:300]}")
 
 
 def print_json(value: Any) -> None:

@@ -35,18 +35,37 @@ def command(
     y: Annotated[str | None, Option(help="A density map's column or ratio; 11.2/3.3.")] = None,
     log_x: bool | None = None,
     log_y: bool | None = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw spectra, structures or a density map of a selection."""
-    names = ("unit", "temperature", "profile", "fwhm", "shift", "x", "y", "log_x", "log_y")
-    given = options.given(locals(), *options.SELECTION, *names)
+    selection = options.given(
+        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
+    )
+    rendering = options.given(
+        energy_ev=energy,
+        temperature=_kelvin_or_word(temperature),
+        profile=profile,
+        fwhm=fwhm,
+        shift=shift,
+    )
+    if emission or energy is not None or temperature is not None:
+        rendering["emission"] = True
+    axes = options.given(unit=unit, x=x, y=y, log_x=log_x, log_y=log_y)
+    if span is not None:
+        axes["limits"] = options.parse_interval(span)
     import screen
-    from screen.plots.style import check_figure_path, save_figure
+    from screen.files.outputs import Output
+    from screen.plots.style import check_figure_output, save_figure
 
-    check_figure_path(out)
-    if temperature and temperature.replace(".", "", 1).isdecimal():
-        given["temperature"] = float(temperature)
-    if emission or energy is not None or temperature:
-        given |= {"emission": True} | ({} if energy is None else {"energy_ev": energy})
-    limits = span and options.parse_interval(span)
-    save_figure(screen.open(database).plot(kind, limits=limits, **given), out)
+    opened = screen.open(database)
+    output = Output(out, overwrite, opened.manifest.origin)
+    check_figure_output(output)
+    save_figure(opened.plot(kind, **selection, **rendering, **axes), output)
     print(out)
+
+
+def _kelvin_or_word(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text

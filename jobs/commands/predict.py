@@ -1,21 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from jobs.commands import options
+from schemas.errors import refuse_options
 
 
 def command(
-    molecules: Annotated[list[str] | None, Argument(metavar="SMILES... | FILE")] = None,
-    input: Annotated[
-        Path | None, Option(help="A SMILES, CSV, TSV, Parquet, SDF or XYZ file.")
-    ] = None,
+    molecules: options.Molecules = None,
+    input: options.Input = None,
     smiles_column: options.SmilesColumn = None,
-    charges: Annotated[
-        str | None,
-        Option("--charge", "--charges", help="Some of -1,0,1,2; by default each molecule's own."),
-    ] = None,
+    charge_column: options.ChargeColumn = None,
+    charges: options.OwnCharges = None,
     engine: options.Engine = None,
     model: options.Model = None,
     level: options.Level = None,
@@ -26,12 +23,19 @@ def command(
     out: Annotated[
         Path | None, Option(help="Write whole spectra to a .parquet or .csv file.")
     ] = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Predict spectra in this process, without a database."""
+    columns = options.given(smiles_column=smiles_column, charge_column=charge_column)
+    smiles, path = options.smiles_or_file(molecules, input, **columns)
+    if out is None:
+        refuse_options("goes with --out", overwrite=overwrite)
     from jobs.predicting import Request, predict_to_output
+    from screen.files.outputs import Output
 
     request = Request(
         charges, engine or ("physics" if lines else "mlp"), model, level, device or "auto"
     )
-    predict_to_output(molecules or [], input, smiles_column, request, lines, out, as_json)
+    output = None if out is None else Output(out, overwrite)
+    predict_to_output(smiles, path, columns, request, lines, output, as_json)

@@ -24,22 +24,25 @@ def command(
     n_trees: Annotated[
         int | None, Option("--trees", min=1, help="Diagnostics: trees; 500.")
     ] = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Repeat a paper's experiments on a training table or a database."""
-    for_prediction = options.given(locals(), "preset", "epochs", "device")
-    for_diagnostics = options.given(locals(), "n_spectra", "n_trees")
+    for_prediction = options.given(preset=preset, epochs=epochs, device=device)
+    for_diagnostics = options.given(n_spectra=n_spectra, n_trees=n_trees)
     with progress() as report:
         if paper == "prediction" and not for_diagnostics:
             from screen.papers.prediction import reproduce_prediction
 
             results = reproduce_prediction(
-                list(map(Path, sources)), out, report=report, **for_prediction
+                list(map(Path, sources)), out, report=report, overwrite=overwrite, **for_prediction
             )
         elif paper == "diagnostics" and len(sources) == 1 and not for_prediction:
             from screen.papers.diagnostics import reproduce_diagnostics
 
-            results = reproduce_diagnostics(sources[0], out, report=report, **for_diagnostics)
+            results = reproduce_diagnostics(
+                sources[0], out, report=report, overwrite=overwrite, **for_diagnostics
+            )
         else:
             raise InputError(
                 "give prediction with tables, or diagnostics with one "

@@ -19,13 +19,12 @@ def command(
     sample: Annotated[
         int | None, Option(help="Draw this many distinct molecules; needs --carbons.")
     ] = None,
-    input: Annotated[
-        Path | None, Option(help="A SMILES, CSV, TSV, Parquet, SDF or XYZ file.")
-    ] = None,
+    input: options.Input = None,
     dft: Annotated[
         Path | None, Option(help="Store the DFT spectra of a table from `import`.")
     ] = None,
     smiles_column: options.SmilesColumn = None,
+    charge_column: options.ChargeColumn = None,
     seed: Annotated[int | None, Option(help="The sampler's seed; 0 by default.")] = None,
     edge_nitrogen: Annotated[
         str | None, Option(metavar="MIN:MAX", help=f"N for CH {_PER_MOLECULE}")

@@ -25,7 +25,10 @@ def command(
     ] = "5.8:20",
     where: options.Where = None,
     limit: options.Limit = 10,
-    model: options.Model = None,
+    model: options.OtherModel = None,
+    wavelength_column: options.WavelengthColumn = None,
+    flux_column: options.FluxColumn = None,
+    error_column: options.ErrorColumn = None,
     wavelength_unit: options.WavelengthUnit = None,
     flux_unit: options.FluxUnit = None,
     redshift: options.Redshift = None,
@@ -36,11 +39,29 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Rank the stored spectra by their distance from one spectrum."""
-    names = ("molecule_id", "smiles", "spectrum", "charge", "metric", "where", "limit", "model")
-    given = options.given(locals(), *names, *options.TREATMENT)
+    target = options.given(
+        molecule_id=molecule_id, smiles=smiles, spectrum=spectrum, charge=charge, model=model
+    )
+    ranking = options.given(
+        metric=metric, window_um=options.parse_interval(window), where=where, limit=limit
+    )
+    reading = options.given(
+        wavelength_column=wavelength_column,
+        flux_column=flux_column,
+        error_column=error_column,
+        wavelength_unit=wavelength_unit,
+        flux_unit=flux_unit,
+    )
+    treatment = options.given(
+        redshift=redshift,
+        tau_silicate=tau_silicate,
+        energy=energy,
+        shift=shift,
+        fwhm=fwhm,
+    )
     import screen
 
-    rows = screen.open(database).similar(window_um=options.parse_interval(window), **given)
+    rows = screen.open(database).similar(**target, **ranking, **reading, **treatment)
     print_table(
         rows if as_json else rows[[name for name in _SHOWN if name in rows.columns]], as_json
     )

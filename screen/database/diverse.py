@@ -10,8 +10,9 @@ from schemas.errors import InputError
 from schemas.job import SizeMeasure
 from schemas.manifest import Summary
 from screen.database.folder import Folder
+from screen.database.layout import TABLE, part_name
 from screen.database.query import collect
-from screen.database.writer import claim, write_shard
+from screen.database.writer import Writer, claim, write_shard
 from screen.structures.selection import select_diverse, size_column
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ def copy_rows(source: "Database", rows: pl.DataFrame, out: str | Path, how: dict
     )
     size = manifest.rows_per_shard
     with claim(Folder.at(out), manifest) as writer:
+        if writer.manifest.shards:
+            _require_same_rows(writer, rows)
         writer.record_plan(
             Summary(n_molecules=rows["molecule_id"].n_unique(), n_spectra=len(rows)), {}
         )
@@ -61,3 +64,20 @@ def copy_rows(source: "Database", rows: pl.DataFrame, out: str | Path, how: dict
             )
             writer.record_shard(index, files)
         writer.finish()
+
+
+def _require_same_rows(writer: Writer, rows: pl.DataFrame) -> None:
+    """An earlier selection of the same name may be from before its database was finished."""
+    identity, size = ["molecule_id", "charge", "structure_key"], writer.manifest.rows_per_shard
+    assert writer.manifest.summary is not None
+    is_same = writer.manifest.summary.n_spectra == len(rows) and all(
+        pl.read_parquet(writer.folder.read(part_name(TABLE, index)), columns=identity).equals(
+            rows.slice(index * size, size).select(identity)
+        )
+        for index in writer.manifest.shards
+    )
+    if not is_same:
+        raise InputError(
+            f"{writer.folder} holds other molecules, which were selected from an earlier state of "
+            "the database. It is never overwritten: choose a new output folder"
+        )

@@ -1,11 +1,12 @@
 """A second opinion on a query's hits, from the physics engine."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from schemas.errors import InputError
+from schemas.model_card import UNKNOWN_LEVEL
 from screen.models.domain import domain_problems
 from screen.models.engines import load_engine, predict_all
 from screen.models.folder import Model
@@ -18,36 +19,49 @@ from screen.structures.molecules import Molecules
 MAX_ROWS = 100_000
 
 
-def physics_of(
-    rows: pl.DataFrame, folder: str | Path | None
-) -> tuple[Molecules, Prediction, str, dict[int, str]]:
-    """The covered rows' molecules, spectra and level, and why each other row is not covered."""
+@dataclass(frozen=True)
+class Rescored:
+    """The rows that the physics engine covers. `problems` says why it does not cover the others."""
+
+    molecules: Molecules
+    prediction: Prediction
+    problems: dict[int, str]
+
+
+def physics_of(rows: pl.DataFrame, model: Model) -> Rescored:
+    """Each row is predicted at its own level."""
     if len(rows) > MAX_ROWS:
         raise InputError(f"the physics engine takes at most {MAX_ROWS:,} rows here: give a --limit")
-    model, charges = Model(folder), rows["charge"].to_numpy().astype(np.int64)
+    card = model.engine_card("physics")
+    charges = rows["charge"].to_numpy().astype(np.int64)
+    levels = rows["level"].fill_null(UNKNOWN_LEVEL).to_numpy()
     molecules = require_smiles(rows["smiles"].to_list(), only_pahs=False).molecules
-    problems = domain_problems(model.engine_card("physics").domain, molecules["groups"], charges)
+    problems = {
+        row: f"the model has not learned the level {level}"
+        for row, level in enumerate(levels)
+        if level not in card.levels
+    }
+    problems |= domain_problems(card.domain, molecules["groups"], charges)
     covered = np.delete(np.arange(len(rows)), list(problems))
-    molecules, level = molecules.take(covered), model.level("physics", None)
+    molecules = molecules.take(covered)
     engine = load_engine(model, "physics")
-    return (
-        molecules,
-        predict_all(engine, molecules, np.arange(len(covered)), charges[covered], level),
-        level,
-        problems,
-    )
+    rows_in_order = np.arange(len(covered))
+    prediction = predict_all(engine, molecules, rows_in_order, charges[covered], levels[covered])
+    return Rescored(molecules, prediction, problems)
 
 
-def rescore(rows: pl.DataFrame, model: str | Path | None) -> pl.DataFrame:
+def rescore(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
     """`source` says which rows changed."""
-    molecules, prediction, level, problems = physics_of(rows, model)
-    covered = rows.with_row_index("position").filter(~pl.col("position").is_in(list(problems)))
+    rescored = physics_of(rows, model)
+    numbered = rows.with_row_index("position")
+    covered = numbered.filter(~pl.col("position").is_in(list(rescored.problems)))
+    if covered.is_empty():
+        return rows
     new = spectrum_table(
-        molecules, np.arange(len(covered)), covered["charge"].to_numpy(), prediction
+        rescored.molecules,
+        np.arange(len(covered)),
+        covered["charge"].to_numpy(),
+        rescored.prediction,
     )
-    new = new.with_columns(covered["position"], source=pl.lit("physics"), level=pl.lit(level))
-    return (
-        rows.with_row_index("position")
-        .update(new, on="position", include_nulls=True)
-        .drop("position")
-    )
+    new = new.with_columns(covered["position"], source=pl.lit("physics"))
+    return numbered.update(new, on="position", include_nulls=True).drop("position")

@@ -1,6 +1,5 @@
 """Going through many stored spectra, a shard at a time, in threads."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from schemas.columns import ROW
+from screen.allocation import count_cpus
 from screen.database.spectra_store import intensity_of
 from screen.emission.cascade import emit_bins
 from screen.spectra import Array
@@ -40,7 +40,7 @@ def scan(
             shares, totals = shares[own - own[0]], totals[own - own[0]]
         return work(rows[first:end], shares, totals)
 
-    n_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    n_threads = min(count_cpus(), _MAX_THREADS)
     spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
     with ThreadPoolExecutor(n_threads) as threads:
         while wave := list(islice(spans, 16 * n_threads)):
@@ -48,6 +48,6 @@ def scan(
 
 
 def emission_of(rows: pl.DataFrame, shares: Array, totals: Array, energy_ev: float) -> Array:
-    """The cascade of stored spectra. `rows` needs `n_carbon` and `n_hydrogen`."""
-    n_carbon, n_hydrogen = (rows[name].to_numpy() for name in ("n_carbon", "n_hydrogen"))
-    return emit_bins(intensity_of(shares, totals), n_carbon, n_hydrogen, energy_ev)
+    """The cascade of stored spectra. `rows` needs the columns ATOM_COUNTS."""
+    n_heavy, n_hydrogen = (rows[name].to_numpy() for name in ("n_heavy", "n_hydrogen"))
+    return emit_bins(intensity_of(shares, totals), n_heavy, n_hydrogen, energy_ev)

@@ -1,18 +1,21 @@
 """Ranking every stored spectrum by its distance from a given one. The search is exact."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
-import numba
 import numpy as np
 import polars as pl
 
-from schemas.columns import ROW
-from schemas.errors import InputError
+from schemas.columns import ATOM_COUNTS, ROW
+from schemas.errors import InputError, refuse_options
 from schemas.grid import BAND_OF_BIN, CENTRES, N_LOW_BINS
-from screen.database.query import Selection, collect
+from schemas.job import Engine
+from screen.database.query import Expressions, Selection, collect
 from screen.database.scanning import emission_of, scan
+from screen.kernels import kernel
+from screen.quantities import spectral_range
 from screen.spectra import Array, Spectra
 
 if TYPE_CHECKING:
@@ -35,30 +38,38 @@ def similar(
     database: "Database",
     molecule_id: int | None = None,
     smiles: str | None = None,
-    spectrum: str | Path | Spectra | None = None,
+    spectrum: Any = None,
     charge: int | None = None,
     metric: Metric = "emd",
     window_um: tuple[float, float] = DEFAULT_WINDOW_UM,
-    where: str | None = None,
+    where: Expressions | None = None,
     limit: int = 10,
     model: str | Path | None = None,
     **observation: Any,
 ) -> pl.DataFrame:
     """The nearest rows, with their `distance`: EMD in cm⁻¹, or one minus the cosine.
 
-    A stored molecule, a SMILES or `Spectra` is compared in absorption. An observed file is
+    A stored molecule, a SMILES or `Spectra` is compared in absorption. An observation is
     compared in emission, and takes the options of `diagnose`. `charge` is the target's.
     """
     if sum(given is not None for given in (molecule_id, smiles, spectrum)) != 1:
         raise InputError("give one of a molecule's id, a SMILES and a spectrum")
+    window_um = spectral_range(window_um, "um", "the window")
     if metric not in ("emd", "cosine") or not 0 < window_um[0] < window_um[1] or limit < 1:
         raise InputError(
             "give a metric of emd or cosine, a window MIN:MAX in µm, and a positive limit"
         )
-    if isinstance(spectrum, str | Path):
-        target = _file_target(Path(spectrum), window_um, observation)
+    if smiles is None:
+        refuse_options("goes with --smiles", model=model)
+    if spectrum is not None:
+        refuse_options("goes with --id or --smiles: to choose rows, use --where", charge=charge)
+    if spectrum is not None and not isinstance(spectrum, Spectra):
+        target = _observed_target(spectrum, window_um, observation)
     else:
+        refuse_options("goes with an observed spectrum", **observation)
         known = spectrum or _spectrum_of(database, molecule_id, smiles, charge, model)
+        if len(known) != 1:
+            raise InputError(f"give one spectrum, not {len(known):,}")
         target = _absorption_target(known.intensity[0], bool(known.absolute[0]), window_um)
     if len(target.values) < 2 or not target.values.sum() > 0:
         raise InputError("the spectrum has nothing in that window")
@@ -81,7 +92,7 @@ def similar(
         )
         return pl.DataFrame([rows[ROW][best], pl.Series("distance", distances[best])])
 
-    parts = list(scan(database, collect(table.select(ROW, "n_carbon", "n_hydrogen")), nearest))
+    parts = list(scan(database, collect(table.select(ROW, *ATOM_COUNTS)), nearest))
     if not parts:
         raise InputError("no row matches, so there is nothing to compare with")
     best = pl.concat(parts).filter(pl.col("distance").is_finite()).sort("distance", ROW).head(limit)
@@ -102,15 +113,14 @@ def _spectrum_of(
     has_own_charge = "+" in smiles or "-]" in smiles
     if charge is not None or not has_own_charge:
         stored = stored.filter(charge=charge or 0)
-    if len(stored) == 1:
+    if len(stored) == 1 and model is None:
         return database.spectra_at(stored[ROW])
+    from screen.database.origin import engine_and_level, model_of
     from screen.prediction import predict
 
     # Another level's scale factors would shift the target against every stored spectrum.
-    source, level = database.query(columns="source, level", limit=1).row(0)
-    if source == "dft":
-        return predict(smiles, charge, model=model)
-    return predict(smiles, charge, source, level, model)
+    engine, level = engine_and_level(database)
+    return predict(smiles, charge, cast(Engine, engine), level, model_of(database, model).folder)
 
 
 def _absorption_target(intensity: Array, absolute: bool, window_um: tuple[float, float]) -> _Target:
@@ -130,15 +140,17 @@ def _absorption_target(intensity: Array, absolute: bool, window_um: tuple[float,
     return _Target(CENTRES[inside], intensity[inside], convert, spans_bands)
 
 
-def _file_target(path: Path, window_um: tuple[float, float], options: dict[str, Any]) -> _Target:
+def _observed_target(
+    spectrum: Any, window_um: tuple[float, float], options: dict[str, Any]
+) -> _Target:
     from screen.diagnostics.source import Source
 
-    source = Source.read(path, options, absorption_too=True)
+    source = Source.read(spectrum, options, absorption_too=True)
     if source.observation.is_absorption:
         return _absorption_target(source.observation.on_grid(), True, window_um)
     prepared, treatment = source.whole, source.treatment
     if source.problem or prepared is None:
-        raise InputError(f"{path}: {source.problem}")
+        raise InputError(f"the spectrum cannot be compared: {source.problem}")
     wavenumbers = prepared.window.wavenumbers
     inside = (1e4 / window_um[1] <= wavenumbers) & (wavenumbers <= 1e4 / window_um[0])
     response = prepared.window.response(treatment)[:, inside]
@@ -149,7 +161,7 @@ def _file_target(path: Path, window_um: tuple[float, float], options: dict[str, 
     return _Target(wavenumbers[inside], prepared.bands[0, inside].clip(0), convert, True)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@partial(kernel, fastmath={"reassoc", "contract"})
 def _measure(spectra: Array, target: Array, steps: Array, is_emd: bool, distances: Array) -> None:
     cumulative, target_norm = np.cumsum(target) / target.sum(), np.sqrt((target * target).sum())
     values = np.empty(len(target), np.float32)

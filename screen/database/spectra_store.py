@@ -94,23 +94,23 @@ class SpectraStore:
     """Reads stored spectra by row."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
-        self._shares, self._totals = (
-            zarr.open_array(folder.path(f"{SPECTRA}/{name}"), mode="r")
-            for name in ("shares", "totals")
-        )
+        self._damaged = InputError(f"spectra in {folder} are missing or damaged: run `verify`")
+        try:
+            self._shares = zarr.open_array(folder.path(f"{SPECTRA}/shares"), mode="r")
+            self._totals = zarr.open_array(folder.path(f"{SPECTRA}/totals"), mode="r")
+        except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+            raise self._damaged from error
 
     def stored(self, rows: Array | slice) -> tuple[Array, Array]:
         """The rows' quantised shares and their totals."""
-        damaged = InputError(f"spectra in {self._folder} are missing or damaged: run `verify`")
         try:
             shares, totals = (
                 np.asarray(array.oindex[rows]) for array in (self._shares, self._totals)
             )
         except (RuntimeError, ValueError) as error:
-            raise damaged from error
+            raise self._damaged from error
         if np.isnan(totals).any() or not shares.max(axis=1, initial=0).all():
-            raise damaged
+            raise self._damaged
         return shares, totals
 
     def intensity(self, rows: Array | slice) -> Array:

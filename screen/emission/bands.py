@@ -18,15 +18,15 @@ _DROPPED_BITS = 12
 _ROWS_AT_ONCE = 2048
 
 
-def band_columns(prediction: Prediction, n_carbon: Array, n_hydrogen: Array) -> dict[str, Array]:
+def band_columns(prediction: Prediction, n_heavy: Array, n_hydrogen: Array) -> dict[str, Array]:
     """Absorption (km/mol), emission (eV) and position (µm) of each band. NaN where unknown."""
-    absorption, moment, emission = np.empty((3, len(n_carbon), len(BAND_WINDOWS_UM)), np.float32)
+    absorption, moment, emission = np.empty((3, len(n_heavy), len(BAND_WINDOWS_UM)), np.float32)
     # Rows of one formula share their thermal terms.
-    by_formula = np.lexsort((n_hydrogen, n_carbon))
+    by_formula = np.lexsort((n_hydrogen, n_heavy))
     for rows in np.array_split(by_formula, len(by_formula) // _ROWS_AT_ONCE + 1):
         intensity = join_bands(prediction.shares[rows], prediction.totals[rows])
         absorption[rows], moment[rows] = np.hsplit(intensity @ _WINDOW_MOMENTS, 2)
-        emission[rows] = emit_bins(intensity, n_carbon[rows], n_hydrogen[rows]) @ WINDOWS
+        emission[rows] = emit_bins(intensity, n_heavy[rows], n_hydrogen[rows]) @ WINDOWS
     unknown = np.where(prediction.absolute, 1, np.nan).astype(np.float32)[:, None]
     position = np.divide(1e4 * absorption, moment, out=moment * np.nan, where=moment > 0)
     quantities = {

@@ -38,14 +38,17 @@ def emit_lines(
 
 def emit_bins(
     intensity: Array,
-    n_carbon: Array,
+    n_heavy: Array,
     n_hydrogen: Array,
     energy_ev: float = EMISSION_ENERGY_EV,
     temperature: Temperature = "cascade",
 ) -> Array:
-    """The energy (eV) that each bin emits, for spectra in km/mol on pahscreen's grid."""
+    """The energy (eV) that each bin emits, for spectra in km/mol on pahscreen's grid.
+
+    `n_heavy` counts nitrogen and oxygen with carbon, since they hold as much heat.
+    """
     formulas, formula_of_row = np.unique(
-        np.asarray(n_carbon, np.int64) << 16 | n_hydrogen, return_inverse=True
+        np.asarray(n_heavy, np.int64) << 16 | n_hydrogen, return_inverse=True
     )
     modes = Modes.of_formulas(formulas >> 16, formulas & 0xFFFF)
     absorption = np.ascontiguousarray(intensity, np.float32)

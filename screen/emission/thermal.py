@@ -36,13 +36,13 @@ class Modes(NamedTuple):
         return cls(np.asarray(wavenumbers, np.float64), np.ones((1, len(wavenumbers))))
 
     @classmethod
-    def of_formulas(cls, n_carbon: Array, n_hydrogen: Array) -> "Modes":
+    def of_formulas(cls, n_heavy: Array, n_hydrogen: Array) -> "Modes":
         """Typical modes for molecules whose own are not known."""
         fractions = (_DEBYE_NODES + 1) / 2
-        per_carbon = np.outer([1, 2], _DEBYE_WEIGHTS * fractions).ravel()
+        per_atom = np.outer([1, 2], _DEBYE_WEIGHTS * fractions).ravel()
         return cls(
             np.append(np.outer(_DEBYE_WAVENUMBERS, fractions), _HYDROGEN_WAVENUMBERS),
-            np.hstack([np.outer(n_carbon - 2, per_carbon), np.outer(n_hydrogen, np.ones(3))]),
+            np.hstack([np.outer(n_heavy - 2, per_atom), np.outer(n_hydrogen, np.ones(3))]),
         )
 
     def energy_and_capacity(self, kelvin: Array) -> tuple[Array, Array]:

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from schemas.errors import InputError
-from screen.database.query import Expressions, Selection
-from screen.files.saving import replacing, require_new, save_tables
+from schemas.errors import InputError, refuse_options
+from screen.database.query import Expressions, Selection, chosen_columns
+from screen.files.outputs import Output
+from screen.files.saving import save_tables
 from screen.progress import Report, silent
+from screen.quantities import magnitude
 
 if TYPE_CHECKING:
     from screen.database.reader import Database
@@ -26,6 +28,7 @@ def export(
     columns: Expressions | None = None,
     energy_ev: float | None = None,
     model: str | Path | None = None,
+    overwrite: bool = False,
     report: Report = silent,
     **selection: Any,
 ) -> int:
@@ -38,11 +41,15 @@ def export(
         raise InputError(
             f"{out}: the suffix names the format, and must be one of {' '.join(SUFFIXES)}"
         )
-    if (columns and suffix not in (".parquet", ".csv")) or (
-        energy_ev and suffix not in (".ecsv", ".fits")
-    ):
-        raise InputError("columns go with .parquet and .csv, and an energy with .ecsv and .fits")
-    require_new(out)
+    if suffix not in (".parquet", ".csv"):
+        refuse_options("goes with .parquet and .csv", columns=columns)
+    if suffix not in (".ecsv", ".fits"):
+        refuse_options("goes with .ecsv and .fits", energy_ev=energy_ev)
+    if suffix != ".xml":
+        refuse_options("goes with .xml", model=model)
+    output = Output(out, overwrite)
+    output.check()
+    chosen = chosen_columns(columns, database.schema)
     rows = Selection(**selection).spectrum_rows(database, report)
     if rows.is_empty():
         raise InputError("no row matches, so there is nothing to export")
@@ -52,19 +59,19 @@ def export(
             f"{len(rows):,} match: give a --limit"
         )
 
-    def batches(names: Expressions | None) -> Iterator[pl.DataFrame]:
+    def batches() -> Iterator[pl.DataFrame]:
         for first in range(0, len(rows), _ROWS_PER_BATCH):
             report("rows", first, len(rows))
-            yield database.rows(rows.slice(first, _ROWS_PER_BATCH), names)
+            yield database.rows(rows.slice(first, _ROWS_PER_BATCH), chosen)
 
     if suffix in (".parquet", ".csv"):
-        save_tables(batches(columns), out)
+        save_tables(batches(), output)
         return len(rows)
-    with replacing(out) as partial:
+    with output.writing() as partial:
         if suffix == ".smi":
             from screen.export.smiles_list import write_smiles_list
 
-            write_smiles_list(batches(None), partial)
+            write_smiles_list(batches(), partial)
         elif suffix in (".sdf", ".xyz"):
             from screen.export.structures import write_structures
 
@@ -76,5 +83,7 @@ def export(
         else:
             from screen.export.spectra import write_spectra
 
-            write_spectra(database, rows, partial, energy_ev)
+            write_spectra(
+                database, rows, partial, magnitude(energy_ev, "eV", "energy_ev", spectral=True)
+            )
     return len(rows)

@@ -1,5 +1,6 @@
 """Line lists in the XML layout of PAHdb's theoretical database, for NASA's own tools."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
@@ -11,11 +12,12 @@ import polars as pl
 from rdkit import Chem
 
 from schemas.columns import ROW
-from schemas.convention import PAHDB_SCALE_BREAKS, PAHDB_SCALE_FACTORS
+from schemas.convention import PAHDB_SCALE_BREAKS
 from schemas.errors import InputError
 from schemas.limits import CHARGES
 from screen.export.structures import with_geometries
 from screen.progress import Report
+from screen.references.levels import KNOWN_SCALE_FACTORS
 from screen.spectra import LineList
 from screen.structures.geometry import Geometry
 
@@ -52,17 +54,18 @@ def _line_lists(
 ) -> tuple[list[LineList], bool]:
     """The stored line lists, or else the physics engine's, and whether they are predicted."""
     stored = database.spectra_at(rows[ROW]).lines
-    if stored is not None and rows["absolute"].all():
+    if stored is not None and rows["absolute"].all() and model is None:
         return stored, rows["source"][0] != "dft"
+    from screen.database.origin import model_of
     from screen.database.rescoring import physics_of
 
-    _, prediction, _, problems = physics_of(rows, model)
-    for position, reason in problems.items():
+    rescored = physics_of(rows, model_of(database, model))
+    for position, reason in rescored.problems.items():
         raise InputError(
-            f"the physics engine has no line list for {len(problems):,} of the rows; leave them "
-            f"out with --where. For molecule {rows['molecule_id'][position]}, {reason}"
+            f"the physics engine has no line list for {len(rescored.problems):,} of the rows; "
+            f"leave them out with --where. For molecule {rows['molecule_id'][position]}, {reason}"
         )
-    return prediction.lines or [], True
+    return rescored.prediction.lines or [], True
 
 
 def _specie(row: dict[str, Any], geometry: Geometry, lines: LineList, predicted: bool) -> Element:
@@ -76,12 +79,14 @@ def _specie(row: dict[str, Any], geometry: Geometry, lines: LineList, predicted:
         else "imported DFT"
     )
     comments = SubElement(specie, "comments")
-    for kind, text in (("name", row["name"]), ("generic", f"{origin}; {row['smiles']}")):
+    for kind, text in (
+        ("name", row["name"]),
+        ("generic", f"{origin}; at {row['level'] or 'an unknown level'}; {row['smiles']}"),
+    ):
         SubElement(comments, "comment", type=kind).text = text
     masses = map(Chem.GetPeriodicTable().GetMostCommonIsotopeMass, geometry.atomic_numbers.tolist())
-    n_ch2 = len(
-        Chem.MolFromSmiles(row["smiles"]).GetSubstructMatches(Chem.MolFromSmarts("[CX4H2]"))
-    )
+    atoms = Chem.MolFromSmiles(row["smiles"]).GetAtoms()
+    carbons = Counter(atom.GetTotalNumHs() for atom in atoms if atom.GetSymbol() == "C")
     facts = {
         "formula": row["formula"] + ("+" if charge > 0 else "-") * abs(charge),
         "charge": charge,
@@ -91,30 +96,41 @@ def _specie(row: dict[str, Any], geometry: Geometry, lines: LineList, predicted:
         "vib_e": f"{lines[0].sum() / 2 * _KCAL_PER_MOL_PER_WAVENUMBER:.8f}",
         "method": "predicted" if predicted else row["level"] or "DFT",
         **{name: row[name] for name in ("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet")},
-        "n_ch2": 2 * n_ch2,
+        # As in PAHdb, these count hydrogens, and not groups.
+        "n_ch": carbons[1],
+        "n_ch2": 2 * carbons[2],
+        "n_ch3": 3 * carbons[3],
         "n_chx": 0,
     }
     _add_children(specie, facts)
-    atoms = SubElement(specie, "geometry")
+    listed_atoms = SubElement(specie, "geometry")
     for position, (number, place) in enumerate(
         zip(geometry.atomic_numbers, geometry.coordinates, strict=True), 1
     ):
         coordinates = {axis: f"{value:.8f}" for axis, value in zip("xyz", place, strict=True)}
         _add_children(
-            SubElement(atoms, "atom"), {"position": position, **coordinates, "type": number}
+            SubElement(listed_atoms, "atom"), {"position": position, **coordinates, "type": number}
         )
-    SubElement(specie, "transitions").extend(_modes(*lines))
+    SubElement(specie, "transitions").extend(_modes(*lines, row["level"]))
     return specie
 
 
-def _modes(wavenumbers: np.ndarray, intensities: np.ndarray) -> Iterator[Element]:
-    """As in PAHdb, frequencies are already scaled, and `scale` only records the factor."""
-    regions = np.digitize(wavenumbers / PAHDB_SCALE_FACTORS[1], PAHDB_SCALE_BREAKS)
-    for wavenumber, intensity, region in zip(wavenumbers, intensities, regions, strict=True):
+def _modes(
+    wavenumbers: np.ndarray, intensities: np.ndarray, level: str | None
+) -> Iterator[Element]:
+    """As in PAHdb, frequencies are already scaled, and `scale` only records the factor.
+
+    It is 1 where the level's factors are not known.
+    """
+    factors = np.broadcast_to(
+        KNOWN_SCALE_FACTORS.get(level or "", 1.0), len(PAHDB_SCALE_BREAKS) + 1
+    )
+    regions = np.digitize(wavenumbers / factors[1], PAHDB_SCALE_BREAKS)
+    for wavenumber, intensity, factor in zip(
+        wavenumbers, intensities, factors[regions], strict=True
+    ):
         mode = Element("mode")
-        SubElement(
-            mode, "frequency", scale=str(PAHDB_SCALE_FACTORS[region])
-        ).text = f"{wavenumber:.8f}"
+        SubElement(mode, "frequency", scale=str(factor)).text = f"{wavenumber:.8f}"
         _add_children(mode, {"intensity": f"{intensity:.8f}", "symmetry": "A"})
         yield mode
 

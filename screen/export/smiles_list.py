@@ -7,13 +7,18 @@ import polars as pl
 
 
 def record_names(rows: pl.DataFrame) -> pl.Series:
-    """The user's name, or else the id. A line break or $$$$ in a name would end its record."""
+    """The user's name, or else the id.
+
+    A line break or $$$$ in a name would end its record, and XML forbids control characters.
+    """
     name = (
         pl.col("user_name").cast(pl.String)
         if "user_name" in rows.columns
         else pl.lit(None, pl.String)
     )
-    safe = name.str.replace_all(r"[\p{Cc}\u2028\u2029]+", " ").str.replace_all(r"\${4,}", "$$")
+    safe = name.str.replace_all(r"[\p{Cc}\u2028\u2029\ufffe\uffff]+", " ").str.replace_all(
+        r"\${4,}", "$$"
+    )
     return rows.select(pl.coalesce(safe, pl.format("molecule-{}", "molecule_id"))).to_series()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from schemas.columns import LINE_COLUMNS, MOLECULE_COLUMNS, ROW
+from schemas.columns import ATOM_COUNTS, LINE_COLUMNS, MOLECULE_COLUMNS, ROW
 from screen.database.spectra_store import quantise
 from screen.database.writer import write_shard
 from screen.emission.bands import band_columns
@@ -80,7 +80,7 @@ def spectrum_table(
 ) -> pl.DataFrame:
     """One row a spectrum, with its molecule's columns and its bands."""
     described = molecule_table(molecules)[molecule_of_row]
-    sizes = (described[name].to_numpy() for name in ("n_carbon", "n_hydrogen"))
+    sizes = (column.to_numpy() for column in described.select(ATOM_COUNTS))
     measures = {"expected_error": prediction.expected_error.round(1)}
     measures |= band_columns(prediction, *sizes)
     return described.insert_column(3, pl.Series("charge", charges, pl.Int32)).with_columns(

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from schemas.columns import ROW
-from schemas.errors import InputError
-from screen.database.query import Selection, collect, is_ratio, named_expression
+from schemas.columns import ATOM_COUNTS, ROW
+from schemas.errors import InputError, refuse_options
+from screen.database.query import Selection, collect
+from screen.database.sql import expressions
 from screen.plots.style import formula_label, literal
+from screen.quantities import spectral_range
 
 if TYPE_CHECKING:
     from screen.database.reader import Database
@@ -23,32 +25,39 @@ KINDS = (*_PANELS, "sum", "density")
 def plot(
     database: "Database",
     kind: str = "spectra",
-    unit: str = "um",
+    unit: str | None = None,
     limits: tuple[float, float] | None = None,
-    x: str = "n_carbon",
-    y: str = "11.2/3.3",
-    log_x: bool = False,
+    x: str | None = None,
+    y: str | None = None,
+    log_x: bool | None = None,
     log_y: bool | None = None,
     **options: Any,
 ) -> Figure:
     """Draw one of KINDS. Other options are the fields of `Selection` and of `Rendering`.
 
-    `x` and `y` are a density map's columns, SQL expressions or band ratios. A band ratio on
-    the vertical axis is logarithmic by default.
+    `x` and `y` are a density map's columns, expressions or band ratios: n_carbon and 11.2/3.3 by
+    default. A band ratio on the vertical axis is logarithmic by default.
     """
     if kind not in KINDS:
         raise InputError(f"the kind of plot must be one of {', '.join(KINDS)}, not {kind}")
     selection = Selection(
         **{f.name: options.pop(f.name) for f in fields(Selection) if f.name in options}
     )
+    no_effect = f"has no effect on a plot of the kind {kind}"
+    if kind in ("density", "structures"):
+        refuse_options(no_effect, unit=unit, limits=limits, **options)
+    if kind in ("density", "sum") and selection.limit is None:
+        refuse_options(f"{no_effect}, unless --limit is given", sort=selection.sort)
     if kind == "density":
-        return _density(
-            database, selection, (x, y), (log_x, is_ratio(y) if log_y is None else log_y)
-        )
+        return _density(database, selection, x or "n_carbon", y or "11.2/3.3", log_x, log_y)
+    has_scales = {"log_x": log_x is not None, "log_y": log_y is not None}
+    refuse_options("goes with --kind density", x=x, y=y, **has_scales)
     from screen.emission.curves import Rendering
     from screen.plots import molecules, spectra
 
-    rendering, axis = Rendering(**options), spectra.Axis(unit, limits)
+    rendering = Rendering.of(**options)
+    unit = unit or "um"
+    axis = spectra.Axis(unit, None if limits is None else spectral_range(limits, unit, "the range"))
     if kind == "sum":
         return _sum(database, selection, rendering, axis)
     rows = _first_rows(database, selection, kind)
@@ -108,18 +117,21 @@ def _columns(database: "Database", selection: Selection, columns: list[pl.Expr])
 def _density(
     database: "Database",
     selection: Selection,
-    names: tuple[str, str],
-    logarithmic: tuple[bool, bool],
+    x_text: str,
+    y_text: str,
+    log_x: bool | None,
+    log_y: bool | None,
 ) -> Figure:
     from screen.plots.density import density_map
 
-    columns = [
-        named_expression(n, database.schema).cast(pl.Float64).alias(a)
-        for n, a in zip(names, "xy", strict=True)
-    ]
-    x, y = (column.to_numpy() for column in _columns(database, selection, columns))
-    x_label, y_label = (f"{name} µm emission" if is_ratio(name) else name for name in names)
-    return density_map(x, y, (x_label, y_label), logarithmic)
+    x, y = (expressions.quantity(text, database.schema) for text in (x_text, y_text))
+    values = _columns(database, selection, [x.expression.alias("x"), y.expression.alias("y")])
+    x_label = f"{x_text} µm emission" if x.is_band_ratio else x_text
+    y_label = f"{y_text} µm emission" if y.is_band_ratio else y_text
+    logarithmic = (bool(log_x), y.is_band_ratio if log_y is None else log_y)
+    return density_map(
+        values["x"].to_numpy(), values["y"].to_numpy(), (x_label, y_label), logarithmic
+    )
 
 
 def _sum(database: "Database", selection: Selection, rendering: Any, axis: Any) -> Figure:
@@ -127,9 +139,7 @@ def _sum(database: "Database", selection: Selection, rendering: Any, axis: Any) 
     from screen.database.spectra_store import intensity_of
     from screen.plots.spectra import coadded
 
-    rows = _columns(
-        database, selection, [pl.col(ROW, "charge", "n_carbon", "n_hydrogen", "absolute")]
-    )
+    rows = _columns(database, selection, [pl.col(ROW, "charge", "absolute"), *ATOM_COUNTS])
     absolute, charges = rows["absolute"].all(), rows["charge"].unique().sort().to_numpy()
     if not absolute and (rendering.emission or rows["absolute"].any()):
         raise InputError(
@@ -138,7 +148,7 @@ def _sum(database: "Database", selection: Selection, rendering: Any, axis: Any) 
 
     def add_up(part: pl.DataFrame, shares: np.ndarray, totals: np.ndarray) -> np.ndarray:
         strengths = rendering.in_bins(
-            intensity_of(shares, totals), *part["n_carbon", "n_hydrogen"].to_numpy().T
+            intensity_of(shares, totals), *part["n_heavy", "n_hydrogen"].to_numpy().T
         )
         return (part["charge"].to_numpy() == charges[:, None]).astype(np.float32) @ strengths
 

@@ -171,3 +171,36 @@ def test_a_physics_database_keeps_line_lists(tmp_path):
     for ours, theirs in zip(stored.lines, predicted.lines, strict=True):
         np.testing.assert_allclose(ours[0], theirs[0], atol=0.1)
     assert database.table.collect()["source"].unique().to_list() == ["physics"]
+
+
+def test_a_users_partial_and_lock_files_are_never_deleted(copy, tmp_path):
+    for name in ("download.partial", "poetry.lock", ".lock"):
+        (tmp_path / name[1:]).mkdir()
+        (tmp_path / name[1:] / name).write_text("mine")
+        with pytest.raises(InputError, match="never overwritten"):
+            rerun(tmp_path / name[1:])
+        assert (tmp_path / name[1:] / name).read_text() == "mine"
+    leftover = copy / "table" / f".{'0' * 32}.partial"
+    for path in (copy / "notes.partial", leftover):
+        path.write_text("text")
+    (copy / "table/part-000003.parquet").unlink()
+    rerun(copy)
+    assert ((copy / "notes.partial").exists(), leftover.exists()) == (True, False)
+
+
+def test_a_selection_from_an_unfinished_database_is_not_taken_for_the_whole_ones(copy, tmp_path):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    unfinished = manifest | {"complete": False, "shards": {"0": manifest["shards"]["0"]}}
+    (copy / "manifest.json").write_text(json.dumps(unfinished))
+    with pytest.warns(UnfinishedDatabaseWarning):
+        screen.open(copy).select(5, where="charge = 0", out=tmp_path / "few")
+    before = file_digests(tmp_path / "few")
+    with pytest.raises(InputError, match="earlier state of the database"):
+        rerun(copy).select(5, where="charge = 0", out=tmp_path / "few")
+    assert file_digests(tmp_path / "few") == before
+
+
+def test_truncated_zarr_metadata_is_named_as_damage(copy):
+    (copy / "spectra.zarr/shares/zarr.json").write_text('{"shape": [17')
+    with pytest.raises(InputError, match="run `verify`"):
+        screen.open(copy).spectra([0], 0)

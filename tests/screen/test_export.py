@@ -8,6 +8,7 @@ from astropy.table import Table
 
 import screen
 from schemas.errors import InputError
+from screen.files.outputs import Output
 from screen.plots.database import KINDS
 from screen.plots.style import save_figure
 from screen.references.importing import import_references
@@ -46,7 +47,7 @@ def test_names_stay_text(named, tmp_path):
         ]
     named.export(tmp_path / "a.smi")
     assert len((tmp_path / "a.smi").read_text().splitlines()) == 3
-    save_figure(named.plot("structures"), tmp_path / "a.png")
+    save_figure(named.plot("structures"), Output(tmp_path / "a.png"))
 
 
 def test_a_smiles_list_has_each_molecule_once(benzenoids, tmp_path):
@@ -91,13 +92,16 @@ def test_pahdb_xml_has_the_layout_of_nasas(named, tmp_path, data):
         for p in (tmp_path / "a.xml", data / "pahdb/pahdb-theoretical_cutdown.xml")
     )
     assert (ours.tag, list(ours.attrib)) == (theirs.tag, list(theirs.attrib))
+    # PAHdb 4.00 added these two to the layout of the excerpt.
+    for tag in ("n_ch", "n_ch3"):
+        ours[1][0].remove(ours[1][0].find(f"{{*}}{tag}"))
     assert layout(ours[1][0]) == layout(theirs[1][1])
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_plot_is_drawn(benzenoids, tmp_path, kind):
     figure = benzenoids.plot(kind, "n_rings > 4")
-    save_figure(figure, tmp_path / "a.svg")
+    save_figure(figure, Output(tmp_path / "a.svg"))
     assert (tmp_path / "a.svg").stat().st_size > 10_000
 
 
