@@ -125,7 +125,9 @@ def _data_rows(path: Path, layout: Layout, records: list[Record]) -> list[Record
         for index, record in enumerate(records)
         if main < len(record.cells) and _NUMBER.fullmatch(record.cells[main].strip())
     ]
-    first = next(index for index in with_number if _find_numbers(records[index].cells))
+    first = next(
+        index for index in with_number if layout.header or _find_numbers(records[index].cells)
+    )
     rows = records[first : with_number[-1] + 1]
     width = max(layout.width, len(layout.header or ()))
     for row in rows:
