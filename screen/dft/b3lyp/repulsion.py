@@ -77,7 +77,7 @@ class Repulsion:
         self._pair_fits = [
             columns.T @ fits for columns, fits in zip(self._occupied, self._mixed_fits, strict=True)
         ]
-        self._density_fit = orbitals.occupancy * sum(
+        self._density_fit: Array = orbitals.occupancy * sum(
             np.einsum("pii->p", fits) for fits in self._pair_fits
         )
         self._metric_slopes = self._fitting.intor("int2c2e_ip1")
