@@ -5,8 +5,12 @@ from pathlib import Path
 
 from schemas.errors import InputError
 
-# The project's own calculations, as `pahscreen dft` writes them.
-OWN_RESULTS = Path(__file__).parent / "results" / "pahscreen-dft.parquet"
+# The project's own calculations, as `pahscreen dft` writes them. The first are at 4-31G.
+_RESULTS = Path(__file__).parent / "results"
+OWN_RESULTS = _RESULTS / "pahscreen-dft.parquet"
+OWN_RESULTS_6_31G_STAR = _RESULTS / "pahscreen-dft-6-31gd.parquet"
+# The only real spectrum of a fjord. Nothing may be trained on it.
+FJORD_FOR_TESTING = _RESULTS / "fjord-for-testing.parquet"
 
 
 def require_pyscf() -> None:

@@ -10,14 +10,16 @@ from rdkit import Chem
 
 from actors.dft import DftWorker
 from schemas.errors import InputError
-from screen.dft import OWN_RESULTS, calculation, compute
+from screen.dft import OWN_RESULTS, OWN_RESULTS_6_31G_STAR, calculation, compute
 from screen.dft.input_files import write_inputs
 from screen.dft.modes import harmonic_lines
 from screen.dft.results_table import ResultsTable, failed_row
 from screen.dft.tasks import Request, make_tasks
 from screen.references.pahdb_xml import read_pahdb
+from screen.references.table import References
 from screen.structures.connectivity import smiles_from_geometry
 from screen.structures.geometry import Geometry, embed
+from screen.structures.groups import GROUP_BIT
 from tests import helpers as h
 from tests.helpers import molecules_of
 
@@ -204,3 +206,37 @@ def test_our_phenanthrene_has_the_laboratorys_strongest_bands(data):
     strong = wavenumbers[intensities > 0.1 * intensities[wavenumbers < 1700].max()]
     strongest = np.argsort(-measured["intensities"] * (measured["wavenumbers"] < 1700))[:3]
     assert all(np.abs(strong - band).min() < 15 for band in measured["wavenumbers"][strongest])
+
+
+def test_our_training_sets_lines_follow_from_its_hessians_and_dipoles():
+    for row in pl.read_parquet(OWN_RESULTS_6_31G_STAR).filter(status="ok").iter_rows(named=True):
+        geometry = Geometry(np.array(row["atomic_numbers"]), np.array(row["coordinates"]))
+        derivatives = np.array(row["dipole_derivatives"])
+        found = smiles_from_geometry(geometry.atomic_numbers, geometry.coordinates)
+        assert molecules_of(found).structure_key[0].decode() == row["structure_key"]
+        np.testing.assert_allclose(derivatives.sum(axis=0), row["charge"] * np.eye(3), atol=0.02)
+        harmonic, intensities = harmonic_lines(geometry, np.array(row["hessian"]), derivatives)
+        np.testing.assert_allclose(harmonic[-1] * 0.9597, row["wavenumbers"][-1], atol=0.01)
+        assert intensities.sum() == pytest.approx(sum(row["intensities"]), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        "nitrile group",
+        "ethynyl group",
+        "methyl group",
+        "hydroxyl group",
+        "saturated ring carbon",
+        "ring NH",
+        "edge nitrogen",
+        "inner nitrogen",
+        "five-membered ring",
+    ],
+)
+def test_our_training_set_has_each_group_to_learn_from_and_to_test_on(group):
+    references = References.read([OWN_RESULTS_6_31G_STAR])
+    rows = references.frame.filter(references.molecules["groups"] & GROUP_BIT[group] > 0)
+    pairs = rows.filter(charge=0).join(rows.filter(charge=1), "structure_key")
+    assert len(pairs) >= 3
+    assert {fold < 2 for fold in pairs["fold"]} == {True, False}
