@@ -13,7 +13,7 @@ from typing import Any
 
 from actors.reaper import reaped
 from schemas.errors import InputError, JobError
-from screen.allocation import count_cpus, memory_bytes
+from screen.support.allocation import count_cpus, memory_bytes
 
 _PROXY_NAMES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _PROXY_VARIABLES = (*_PROXY_NAMES, *map(str.upper, _PROXY_NAMES))

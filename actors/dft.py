@@ -7,10 +7,10 @@ import sys
 from dataclasses import asdict
 from typing import Any
 
-from screen.allocation import memory_bytes
 from screen.dft.memory import estimate_bytes
 from screen.dft.results_table import failed_row
 from screen.dft.tasks import Task
+from screen.support.allocation import memory_bytes
 
 
 class DftWorker:

@@ -1,14 +1,13 @@
 """The worker of a screening job."""
 
 import os
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from actors.inference import send_inference_to
 from schemas.errors import InputError
-from screen.models.folder import Model
+from screen.engines.model import Model
 from screen.pipeline.context import Context
 from screen.pipeline.survey import Surveyed, survey
 
@@ -29,21 +28,24 @@ class ScreeningWorker:
         # The driver imports this module too, and should not wait for what only workers use.
         from screen.pipeline.shard import screen_shard
 
-        return screen_shard(self._context, index, user_columns, self._predictor)
+        return screen_shard(self._context, index, user_columns, self._engine)
 
     @cached_property
-    def _predictor(self) -> Any:
+    def _engine(self) -> Any:
         job = self._context.job
         if self._context.level is None:
             return None
-        from screen.models.engines import load_engine, predict_all
+        from screen.engines.loading import load_engine
 
         model = Model(job.model)
         if model.hash != self._context.model_hash:
             raise InputError(
                 f"a worker finds another model in {model.folder} than the job began with"
             )
-        engine, hosts = load_engine(model, job.engine), self._inference_hosts
-        if hosts:
-            send_inference_to(engine, hosts[os.getpid() % len(hosts)], job.device != "cuda")
-        return partial(predict_all, engine, level=self._context.level)
+        engine: Any = load_engine(model, job.engine)
+        if not self._inference_hosts:
+            return engine
+        from actors.remote_engine import RemoteMlpEngine
+
+        host = self._inference_hosts[os.getpid() % len(self._inference_hosts)]
+        return RemoteMlpEngine(engine, host, may_use_cpu=job.device != "cuda")

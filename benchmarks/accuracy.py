@@ -12,26 +12,28 @@ from sklearn.ensemble import RandomForestClassifier
 import screen
 from benchmarks.workspace import Workspace
 from schemas.convention import DEFAULT_LEVEL
+from schemas.engines import MLP, PHYSICS
 from schemas.grid import EDGES, N_LOW_BINS
 from schemas.limits import CHARGES, SIZE_CLASS_BREAKS
+from screen.analysis.classifier_cache import classifier_for
+from screen.analysis.classifier_training import predicted_library
+from screen.analysis.populations import N_SIZES, NEUTRAL, class_of
+from screen.analysis.window import Treatment, Window
 from screen.dft import OWN_RESULTS
-from screen.diagnostics.classifier import classifier_for
-from screen.diagnostics.classifier_training import predicted_library
-from screen.diagnostics.populations import N_SIZES, NEUTRAL
-from screen.emission.bands import WINDOWS
-from screen.emission.cascade import emit_bins
-from screen.models.engines import load_engine, predict_all
-from screen.models.folder import TRAINING_FILE, Model
-from screen.models.physics import PhysicsEngine, one_thread
-from screen.observations.window import Treatment, Window
-from screen.references.table import References
-from screen.spectra import join_bands
+from screen.engines.devices import one_thread
+from screen.engines.loading import load_engine
+from screen.engines.model import TRAINING_FILE, Model
+from screen.engines.physics.engine import PhysicsEngine
+from screen.engines.physics.species import Body, Species
+from screen.formats.references.table import References
+from screen.spectra.bands import WINDOWS
+from screen.spectra.binning import join_bands
+from screen.spectra.cascade import emit_bins
 from screen.training.dipole_targets import aligned_dipole_derivatives
 from screen.training.evaluation import evaluate
-from screen.vibrations.species import Body, Species
 
 _TEST_FOLDS = [0, 1]
-_ENGINES: tuple[Any, ...] = ("mlp", "physics")
+_ENGINES: tuple[Any, ...] = (MLP, PHYSICS)
 _SOURCES = (
     "Orion_D2_ISO-SWS_merged.ipac",
     "sample_data_NGC7023.tbl",
@@ -85,7 +87,7 @@ def ion_totals(model: Model, references: References) -> pl.DataFrame:
         & (references.charges != 0)
         & references.frame["dipole_derivatives"].is_not_null().to_numpy()
     )
-    physics, rows = load_engine(model, "physics"), np.arange(len(ions))
+    physics, rows = load_engine(model, PHYSICS), np.arange(len(ions))
     assert isinstance(physics, PhysicsEngine)
     unpaired, true = ions.molecules.n_unpaired(rows, ions.charges), []
     for index, row in enumerate(ions.frame.iter_rows(named=True)):
@@ -112,9 +114,9 @@ def ion_totals(model: Model, references: References) -> pl.DataFrame:
     )
     for engine in _ENGINES:
         ratios = (
-            predict_all(
-                load_engine(model, engine), ions.molecules, rows, ions.charges, DEFAULT_LEVEL
-            ).totals
+            load_engine(model, engine)
+            .predict(ions.molecules, rows, ions.charges, DEFAULT_LEVEL)
+            .totals
             / true
         )
         table = table.hstack(
@@ -125,7 +127,7 @@ def ion_totals(model: Model, references: References) -> pl.DataFrame:
 
 def real_test(model: Model, references: References) -> pl.DataFrame:
     """Classifiers that learned from predictions alone, on single DFT spectra below 1750 cm⁻¹."""
-    shares, totals = references.on_grid
+    shares, totals = references.spectra.shares, references.spectra.totals
     n_carbon, n_hydrogen = references.molecules["n_carbon"], references.molecules["n_hydrogen"]
     n_heavy = references.molecules.skeletons.sizes
     # Every row gets the same ratio of bands, so that knowing it cannot give neutrals away.
@@ -148,7 +150,9 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
         ).T
 
     with one_thread():
-        library, classes, _ = predicted_library(model, treatment.energy)
+        predicted = predicted_library(model)
+    library = predicted.emission(treatment.energy)
+    classes = class_of(predicted.charge, predicted.n_carbon)
     weights = np.where(classes // N_SIZES == NEUTRAL, len(CHARGES) - 1, 1)
     forests = (
         RandomForestClassifier(100, min_samples_leaf=5, n_jobs=-1, random_state=0) for _ in range(2)

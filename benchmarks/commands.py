@@ -12,7 +12,9 @@ import polars as pl
 import screen
 from benchmarks import measure
 from benchmarks.workspace import Workspace
-from screen.emission.cascade import emit_bins
+from schemas.engines import PHYSICS
+from screen.database.spectra_store import intensity_of
+from screen.spectra.cascade import emit_bins
 
 _OVALENE = "c1cc2ccc3cc4ccc5ccc6ccc7cc8ccc1c1c2c3c2c4c5c6c7c2c81"
 # The largest database has only neutrals.
@@ -104,13 +106,13 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
             rows += _timed(case, name, values | {"db": workspace.database(name)}, workspace)
     database = screen.open(workspace.database("million"))
     sizes = database.query(columns="n_carbon, n_hydrogen", limit=workspace.million).to_numpy().T
-    intensity = database.store.intensity(slice(0, workspace.million))
+    intensity = intensity_of(*database.store.stored(slice(0, workspace.million)))
     seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
     fifty = database.query("n_carbon = 50", "smiles, charge", limit=200)
     if len(fifty):
         smiles, charges = fifty["smiles"].to_list(), fifty["charge"].to_list()
-        seconds = measure.best_of(lambda: screen.predict(smiles, charges, "physics"), 1)
+        seconds = measure.best_of(lambda: screen.predict(smiles, charges, PHYSICS), 1)
         task = "physics, 200 spectra of C50"
         rows.append({"task": task, "input": "small", "python_seconds": seconds})
     return {"commands": pl.DataFrame(rows)}

@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from safetensors.numpy import load_file
 
-from screen.features.overall import N_OVERALL_INPUTS
-from screen.features.vocabulary import Vocabulary
-from screen.models.network import Network
-from screen.models.precision import probe_batch, try_precision
+from screen.engines.mlp.network import Network
+from screen.engines.mlp.overall import N_OVERALL_INPUTS
+from screen.engines.mlp.precision import probe_batch, try_precision
+from screen.structures.vocabulary import Vocabulary
 
 _MODEL = Path(__file__).parent.parent / "screen/weights/default"
 _MOLECULES, _REPEATS = 4096, 5

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 import screen
-from screen.diagnostics.candidates import QUANTITIES, quantities_of
-from screen.diagnostics.populations import N_CLASSES, NEUTRAL, class_of, draw_mixtures
-from screen.progress import Report, silent
+from screen.analysis.candidates import QUANTITIES, quantities_of
+from screen.analysis.populations import N_CLASSES, NEUTRAL, class_of, draw_mixtures
+from screen.support.progress import Report, silent
 
 _NOISE, _MOLECULES = 0.03, 40
 # About Spitzer's sampling, with the 3.3 µm band added.

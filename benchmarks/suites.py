@@ -4,11 +4,11 @@ import os
 import tempfile
 from pathlib import Path
 
+from benchmarks.papers.results import Results
 from benchmarks.workspace import Workspace
 from schemas.errors import InputError, refuse_options
-from screen.files.saving import save_tables
-from screen.papers.results import Results
-from screen.progress import Report, silent
+from screen.formats.saving import save_tables
+from screen.support.progress import Report, silent
 
 SUITES = (
     *("timing", "throughput", "scaling", "commands", "streaming", "training"),

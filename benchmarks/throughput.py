@@ -10,20 +10,21 @@ from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
 from schemas.convention import DEFAULT_LEVEL
+from schemas.engines import MLP
 from schemas.limits import CHARGES
-from screen.allocation import count_cpus
 from screen.database.spectra_store import encode_shard, quantise
-from screen.emission.bands import band_columns
-from screen.features.ecfp import ecfp_counts
-from screen.models.engines import load_engine, predict_all
-from screen.models.folder import Model
-from screen.models.physics import one_thread
+from screen.engines.devices import one_thread
+from screen.engines.loading import load_engine
+from screen.engines.model import Model
+from screen.spectra.bands import band_columns
 from screen.structures.bonding import find_bonding
 from screen.structures.canonical import canonicalise, structure_keys
 from screen.structures.checks import require_smiles
+from screen.structures.ecfp import ecfp_counts
 from screen.structures.perron import perron_roots
 from screen.structures.smiles_writer import write_smiles
 from screen.structures.topology import count_topology
+from screen.support.allocation import count_cpus
 
 _BASELINE_MOLECULES, _BATCH, _PAPER_BATCH_MOLECULES = 2048, 1024, 8
 
@@ -75,10 +76,9 @@ def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
 def _our_stages(smiles: list[str]) -> dict[str, float]:
     """Seconds for each molecule in four charges."""
     molecules = require_smiles(smiles).molecules
-    skeletons, bonding, engine = molecules.skeletons, molecules.bonding, load_engine(Model(), "mlp")
+    skeletons, bonding, engine = molecules.skeletons, molecules.bonding, load_engine(Model(), MLP)
     rows, charges = np.repeat(np.arange(len(smiles)), len(CHARGES)), np.tile(CHARGES, len(smiles))
-    found = predict_all(engine, molecules, rows, charges, DEFAULT_LEVEL)
-    sizes = molecules["n_carbon"][rows], molecules["n_hydrogen"][rows]
+    found = engine.predict(molecules, rows, charges, DEFAULT_LEVEL)
     work: dict[str, Any] = {
         "parse (files only)": lambda: require_smiles(smiles),
         "canonical order and key": lambda: structure_keys(
@@ -90,10 +90,10 @@ def _our_stages(smiles: list[str]) -> dict[str, float]:
         ),
         "Perron root": lambda: perron_roots(skeletons),
         "fingerprint": lambda: ecfp_counts(skeletons),
-        "network and expected error": lambda: predict_all(
-            engine, molecules, rows, charges, DEFAULT_LEVEL
+        "network and expected error": lambda: engine.predict(
+            molecules, rows, charges, DEFAULT_LEVEL
         ),
-        "cascade and bands": lambda: band_columns(found, *sizes),
+        "cascade and bands": lambda: band_columns(found),
         "compression": lambda: encode_shard(0, 32768, quantise(found.shares), found.totals),
     }
     seconds = {stage: measure.best_of(step) / len(smiles) for stage, step in work.items()}

@@ -15,8 +15,9 @@ import screen
 from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
+from schemas.engines import PHYSICS
 from screen.dft import OWN_RESULTS
-from screen.models.physics import one_thread
+from screen.engines.devices import one_thread
 from screen.plots.style import PALETTE, panels, styled
 from screen.structures.checks import require_smiles
 from screen.structures.groups import GROUP_BIT
@@ -44,7 +45,7 @@ def timing(
         "paper's dense network, one at a time": partial(
             baseline.dense, n_charges=1, perron_root=False
         ),
-        "physics engine": partial(screen.predict, engine="physics"),
+        "physics engine": partial(screen.predict, engine=PHYSICS),
         "our MLP, one at a time": screen.predict,
     }
     rows = []

@@ -11,14 +11,14 @@ import screen
 from benchmarks import measure
 from benchmarks.baselines import N_FRAGMENTS, paper_networks
 from benchmarks.workspace import Workspace
-from schemas.grid import BANDS
+from schemas.convention import DEFAULT_LEVEL
 from schemas.model_card import MlpCard
-from screen.features.ecfp import ecfp_counts
-from screen.features.vocabulary import Vocabulary
-from screen.models.mlp import MlpEngine
-from screen.models.physics import one_thread
+from screen.engines.devices import one_thread
+from screen.engines.mlp.engine import MlpEngine
 from screen.structures.checks import require_smiles
-from screen.training.mlp_trainer import Examples, MlpTrainer
+from screen.structures.ecfp import ecfp_counts
+from screen.structures.vocabulary import Vocabulary
+from screen.training.mlp_trainer import MlpTrainer, TrainingSet
 from screen.training.presets import PRESETS
 
 _XML_BYTES, _XML_SPECIES, _TRAINING_ROWS = 500_000_000, 12, 320
@@ -76,7 +76,7 @@ def _epoch_seconds(workspace: Workspace) -> tuple[float, float]:
     vocabulary = Vocabulary(identifiers[np.argsort(-counts)[:N_FRAGMENTS]])
     network, settings = PRESETS["paper"]
     card = MlpCard(
-        levels=["any"],
+        levels=[DEFAULT_LEVEL],
         domain={},
         data=[],
         network=network,
@@ -85,21 +85,10 @@ def _epoch_seconds(workspace: Workspace) -> tuple[float, float]:
         n_dft_fragments=0,
     )
     n_rows = min(_TRAINING_ROWS, workspace.count(_TRAINING_ROWS))
-    engine, zeros = MlpEngine.untrained(card, vocabulary), np.zeros(n_rows, np.int64)
-    shares, unknown = (
-        np.random.default_rng(0).dirichlet(np.ones(BANDS[1].stop), n_rows),
-        np.full((n_rows, 2), np.nan),
-    )
-    examples = Examples(
-        engine.inputs(molecules.between(0, n_rows)),
-        zeros,
-        zeros,
-        shares,
-        unknown,
-        unknown[:, 0],
-        zeros + 1,
-    )
-    trainer = MlpTrainer(engine, examples, settings, torch.device("cpu"))
+    engine = MlpEngine(card, vocabulary)
+    spectra = screen.predict(molecules.smiles[:n_rows].astype(str).tolist())
+    examples = TrainingSet(engine, [spectra])
+    trainer = MlpTrainer(engine, examples, np.ones(n_rows, int), settings, torch.device("cpu"))
     sparse = measure.best_of(lambda: trainer.run_epoch(0), 1)
 
     starts, columns, values = map(torch.from_numpy, examples.inputs.fragments)

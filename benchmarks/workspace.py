@@ -8,7 +8,7 @@ import polars as pl
 
 import screen
 from benchmarks import measure
-from screen.progress import Report
+from screen.support.progress import Report
 
 
 class Workspace:

@@ -11,7 +11,7 @@ from screen.dft import require_pyscf
 from screen.dft.memory import estimate_bytes
 from screen.dft.results_table import ResultsTable
 from screen.dft.tasks import Task
-from screen.progress import Report, silent
+from screen.support.progress import Report, silent
 
 
 def run_dft(

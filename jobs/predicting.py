@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from jobs.commands.output import note_left_out, print_json, print_table
+from schemas.engines import ENGINES
 from schemas.errors import InputError
 from schemas.grid import BANDS, CENTRES, EDGES
 from schemas.job import parse_charges
-from screen.files.outputs import Output
-from screen.files.saving import save_tables
-from screen.spectra import Spectra
+from screen.formats.outputs import Output
+from screen.formats.saving import save_tables
+from screen.spectra.spectra import Spectra
 
 _N_PEAKS = 4
 
@@ -38,7 +39,7 @@ def predict_to_output(
 ) -> None:
     if (path is None) == (not arguments):
         raise InputError("give SMILES, or one file")
-    if lines and request.engine != "physics":
+    if lines and request.engine in ENGINES and not ENGINES[request.engine].gives_lines:
         raise InputError("only the physics engine gives line lists")
     frames = (
         _from_smiles(arguments, request) if path is None else _from_file(path, columns, request)
@@ -56,7 +57,7 @@ def predict_to_output(
 
 def _from_smiles(smiles: list[str], request: Request) -> Iterator[pl.DataFrame]:
     charges = None if request.charges is None else parse_charges(request.charges)
-    from screen.prediction import predict
+    from screen.engines.prediction import predict
 
     repeated = [text for text in smiles for _ in charges or [0]]
     each = charges and charges * len(smiles)
@@ -65,7 +66,7 @@ def _from_smiles(smiles: list[str], request: Request) -> Iterator[pl.DataFrame]:
 
 
 def _from_file(path: Path, columns: dict[str, str], request: Request) -> Iterator[pl.DataFrame]:
-    from screen.files.prediction import predict_file
+    from screen.pipeline.file_prediction import predict_file
 
     charges = None if request.charges is None else parse_charges(request.charges)
     n_spectra = 0

@@ -9,26 +9,25 @@ from actors.cluster import cluster
 from actors.inference import InferenceWorker
 from actors.screening import MARKER, ScreeningWorker
 from schemas.convention import describe_convention
+from schemas.engines import ENGINES
 from schemas.errors import InputError
 from schemas.job import Job
 from schemas.manifest import Manifest
 from screen.database import layout
 from screen.database.folder import Folder
 from screen.database.writer import Writer, claim, new_manifest
-from screen.files.outputs import file_checksum
-from screen.libraries.library import Library
-from screen.models.folder import Model
+from screen.engines.model import Model
+from screen.formats.outputs import file_checksum
 from screen.pipeline.context import Context
+from screen.pipeline.libraries.library import Library
 from screen.pipeline.plan import make_plan
-from screen.progress import Report, silent
+from screen.support.progress import Report, silent
 
 if TYPE_CHECKING:
     from actors.pool import Pool
 
 _S3_PATIENCE_SECONDS = 600.0
 _WORKER_BYTES = 600 << 20
-# A shard is what an interruption can lose, so each takes at most a minute or so.
-ROWS_PER_SHARD = {"mlp": 32768, "physics": 512}
 
 
 def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Manifest:
@@ -85,7 +84,7 @@ def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> li
     """One actor for each GPU that torch can use."""
     from actors.pool import ask, count_free_gpus, start_host
 
-    uses_gpu = job.device != "cpu" and job.engine == "mlp" and job.dft is None
+    uses_gpu = job.device != "cpu" and ENGINES[job.engine].runs_on_gpu and job.dft is None
     build = partial(InferenceWorker, job.model, "cuda")
     # A restart would wait for ever if the GPU's node is lost.
     started = [
@@ -133,23 +132,30 @@ def job_context(job: Job) -> Context:
         job = job.model_copy(update={"model": job.model and model.folder})
     work = folder.below(f"{layout.WORK}/{uuid.uuid4().hex}")
     return Context(
-        job, _library(job), domain, level, model_hash, ROWS_PER_SHARD[job.engine], folder, work
+        job,
+        _library(job),
+        domain,
+        level,
+        model_hash,
+        ENGINES[job.engine].rows_per_shard,
+        folder,
+        work,
     )
 
 
 def _library(job: Job) -> Library:
     if job.max_hexagons is not None:
-        from screen.libraries.enumerated import Enumerated
+        from screen.pipeline.libraries.enumerated import Enumerated
 
         return Enumerated(job.max_hexagons, job)
     if job.input is not None:
-        from screen.libraries.user_file import UserFile
+        from screen.pipeline.libraries.user_file import UserFile
 
         return UserFile(job.input, job.smiles_column, job.charge_column)
     if job.dft is not None:
-        from screen.libraries.calculated import Calculated
+        from screen.pipeline.libraries.calculated import Calculated
 
         return Calculated(job.dft)
-    from screen.libraries.sampled import Sampled
+    from screen.pipeline.libraries.sampled import Sampled
 
     return Sampled(job)

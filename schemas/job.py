@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from schemas import limits
+from schemas.engines import DEFAULT_ENGINE, EngineName
 from schemas.errors import InputError
 from schemas.validation import Record
 
@@ -45,7 +46,6 @@ def parse_charges(value: Any) -> list[int]:
 
 Range = Annotated[tuple[int, int], BeforeValidator(_parse_range), AfterValidator(_ordered)]
 Count = Annotated[int, Field(ge=1, lt=2**62, strict=True)]
-Engine = Literal["mlp", "physics"]
 Device = Literal["auto", "cpu", "cuda"]
 SizeMeasure = Literal["n_carbon", "n_rings", "size_class"]
 
@@ -99,7 +99,7 @@ class Job(Filters):
     select_within: SizeMeasure | None = None
     charges: Annotated[list[int], BeforeValidator(parse_charges)] | None = None
 
-    engine: Engine = "mlp"
+    engine: EngineName = DEFAULT_ENGINE
     model: Path | None = None
     level: str | None = None
 

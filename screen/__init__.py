@@ -9,23 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from screen.database.reader import Database, open
-    from screen.diagnostics.diagnosis import diagnose
-    from screen.diagnostics.fitting import fit
-    from screen.files.prediction import predict_file
-    from screen.observations.observation import Observation
-    from screen.prediction import predict
-    from screen.spectra import Spectra
+    from screen.api.database import Database, open
+    from screen.api.observations import diagnose, fit
+    from screen.engines.prediction import predict
+    from screen.formats.observations.observation import Observation
+    from screen.pipeline.file_prediction import predict_file
+    from screen.spectra.spectra import Spectra
 
 _HOMES = {
-    "Database": "screen.database.reader",
-    "open": "screen.database.reader",
-    "diagnose": "screen.diagnostics.diagnosis",
-    "fit": "screen.diagnostics.fitting",
-    "Observation": "screen.observations.observation",
-    "predict_file": "screen.files.prediction",
-    "predict": "screen.prediction",
-    "Spectra": "screen.spectra",
+    "Database": "screen.api.database",
+    "open": "screen.api.database",
+    "diagnose": "screen.api.observations",
+    "fit": "screen.api.observations",
+    "Observation": "screen.formats.observations.observation",
+    "predict_file": "screen.pipeline.file_prediction",
+    "predict": "screen.engines.prediction",
+    "Spectra": "screen.spectra.spectra",
 }
 __all__ = [
     "Database",

@@ -112,7 +112,7 @@ def _requests(
     import screen
     from schemas.convention import DEFAULT_LEVEL
     from schemas.job import parse_charges
-    from screen.database.query import Selection
+    from screen.database.selection import Selection
     from screen.dft.selection import from_database, from_file
     from screen.dft.tasks import Request
 

@@ -6,7 +6,7 @@ from jobs.commands.output import note, print_fields, print_json
 from schemas.errors import refuse_options
 
 if TYPE_CHECKING:
-    from screen.observations.observation import Observation
+    from screen.formats.observations.observation import Observation
 
 
 def command(
@@ -48,8 +48,8 @@ def command(
         remove_gas_lines=remove_gas_lines,
     )
     import screen
-    from screen.observations.reading import read_observation
-    from screen.observations.window import Treatment
+    from screen.analysis.window import Treatment
+    from screen.formats.observations.reading import read_observation
 
     # A mistaken option should not wait for a large cube to be read.
     Treatment.of(**treatment)
@@ -95,7 +95,7 @@ class Outputs:
         overwrite: bool,
     ) -> None:
         """Whatever would be refused is refused here, before the work."""
-        from screen.files.outputs import Output, file_checksum
+        from screen.formats.outputs import Output, file_checksum
 
         stem = f"{file.name.removesuffix('.gz').rsplit('.', 1)[0]}-{command}"
         origin = f"{command} {file_checksum(file)}"
@@ -111,7 +111,7 @@ class Outputs:
             why = "(or --out) is for a cube. For one spectrum, see --plot and --json"
             refuse_options(why, maps=maps)
         else:
-            from screen.observations.maps import check_maps_output
+            from screen.formats.observations.maps import check_maps_output
 
             self._maps = Output(maps or Path(f"{stem}.fits"), overwrite, origin)
             check_maps_output(self._maps)
@@ -119,7 +119,7 @@ class Outputs:
     def write(self, result: Any) -> dict[str, Any]:
         written: dict[str, Any] = {"plot": None, "maps": None}
         if self._maps and result.maps:
-            from screen.observations.maps import write_maps
+            from screen.formats.observations.maps import write_maps
 
             write_maps(result.maps, result.source.observation.header, self._maps)
             written["maps"] = str(self._maps.path)

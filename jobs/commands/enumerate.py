@@ -21,7 +21,7 @@ def command(
     """List the SMILES of all benzenoids, smallest first, or count them."""
     fields = {name: value for name, value in locals().items() if name not in ("count", "as_json")}
     from schemas.job import load_job
-    from screen.libraries.enumerated import count_benzenoids, list_benzenoids
+    from screen.pipeline.libraries.enumerated import count_benzenoids, list_benzenoids
 
     job = load_job(None, **fields)
     if count:

@@ -5,6 +5,7 @@ from typer import Option
 
 from jobs.commands import options
 from jobs.commands.output import note, print_fields, print_json, print_table
+from schemas.engines import DEFAULT_ENGINE
 from schemas.errors import refuse_options
 
 if TYPE_CHECKING:
@@ -27,15 +28,15 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's errors against DFT spectra."""
-    from screen.files.outputs import Output
-    from screen.files.saving import check_table_output, save_tables
+    from screen.formats.outputs import Output
+    from screen.formats.saving import check_table_output, save_tables
     from screen.training.evaluation import evaluate
 
     if out is None:
         refuse_options("goes with --out", overwrite=overwrite)
     else:
         check_table_output(Output(out, overwrite))
-    name: Any = engine or "mlp"
+    name: Any = engine or DEFAULT_ENGINE
     evaluation = evaluate(tables, model, name, options.parse_folds(folds), include_trained)
     if out is not None:
         save_tables([evaluation.rows.drop("all")], Output(out, overwrite))

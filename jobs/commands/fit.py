@@ -53,8 +53,8 @@ def command(
         remove_gas_lines=remove_gas_lines,
     )
     import screen
-    from screen.observations.reading import read_observation
-    from screen.observations.window import Treatment
+    from screen.analysis.window import Treatment
+    from screen.formats.observations.reading import read_observation
 
     # A mistaken option should not wait for a large cube to be read.
     Treatment.of(**treatment)

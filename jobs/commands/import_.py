@@ -31,9 +31,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Build one training table from reference spectra."""
-    from screen.files.outputs import Output
-    from screen.files.saving import save_tables
-    from screen.references.importing import import_references
+    from screen.formats.outputs import Output
+    from screen.formats.references.importing import import_references
+    from screen.formats.saving import save_tables
 
     if out.suffix.lower() != ".parquet":
         raise InputError(f"{out}: name a .parquet file")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import polars as pl
 
-    from screen.papers.results import Results
+    from benchmarks.papers.results import Results
 
 
 def note(text: str) -> None:

@@ -54,7 +54,7 @@ def command(
     if span is not None:
         axes["limits"] = options.parse_interval(span)
     import screen
-    from screen.files.outputs import Output
+    from screen.formats.outputs import Output
     from screen.plots.style import check_figure_output, save_figure
 
     opened = screen.open(database)

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from jobs.commands import options
+from schemas.engines import MLP, PHYSICS
 from schemas.errors import refuse_options
 
 
@@ -32,10 +33,10 @@ def command(
     if out is None:
         refuse_options("goes with --out", overwrite=overwrite)
     from jobs.predicting import Request, predict_to_output
-    from screen.files.outputs import Output
+    from screen.formats.outputs import Output
 
     request = Request(
-        charges, engine or ("physics" if lines else "mlp"), model, level, device or "auto"
+        charges, engine or (PHYSICS if lines else MLP), model, level, device or "auto"
     )
     output = None if out is None else Output(out, overwrite)
     predict_to_output(smiles, path, columns, request, lines, output, as_json)

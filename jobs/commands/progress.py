@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from jobs.commands.output import note
-from screen.progress import Report
+from screen.support.progress import Report
 
 _SECONDS_BETWEEN_LINES = 5.0
 

@@ -35,6 +35,7 @@ def command(
         refuse_options("goes with --rescore", model=model)
     import screen
     from screen.database import query
+    from screen.database.selection import Selection
 
     opened = screen.open(database)
     if columns is None and not as_json:
@@ -45,7 +46,7 @@ def command(
     if is_cut:
         selection["limit"] = _SHOWN_ON_TERMINAL + 1
     with progress() as report:
-        hits = query.Selection(**selection).spectrum_rows(opened, report)
+        hits = Selection(**selection).spectrum_rows(opened, report)
     if rescore:
         again = query.in_order(opened.rescore(opened.rows(hits), model).lazy(), sort, opened.schema)
         rows = query.collect(query.with_columns_only(again, shown))

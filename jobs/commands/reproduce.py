@@ -32,13 +32,13 @@ def command(
     for_diagnostics = options.given(n_spectra=n_spectra, n_trees=n_trees)
     with progress() as report:
         if paper == "prediction" and not for_diagnostics:
-            from screen.papers.prediction import reproduce_prediction
+            from benchmarks.papers.prediction import reproduce_prediction
 
             results = reproduce_prediction(
                 list(map(Path, sources)), out, report=report, overwrite=overwrite, **for_prediction
             )
         elif paper == "diagnostics" and len(sources) == 1 and not for_prediction:
-            from screen.papers.diagnostics import reproduce_diagnostics
+            from benchmarks.papers.diagnostics import reproduce_diagnostics
 
             results = reproduce_diagnostics(
                 sources[0], out, report=report, overwrite=overwrite, **for_diagnostics

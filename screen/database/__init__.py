@@ -1,1 +1,1 @@
-"""The database folder: writing it shard by shard, reading it, and searching it."""
+"""The database folder: writing it shard by shard, and selecting from it."""

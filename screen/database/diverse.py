@@ -1,7 +1,7 @@
 """Selecting a diverse set from a stored database, and copying rows into a new one."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import polars as pl
 
@@ -12,11 +12,9 @@ from schemas.manifest import Summary
 from screen.database.folder import Folder
 from screen.database.layout import TABLE, part_name
 from screen.database.query import collect
+from screen.database.reader import Reader
 from screen.database.writer import Writer, claim, write_shard
 from screen.structures.selection import select_diverse, size_column
-
-if TYPE_CHECKING:
-    from screen.database.reader import Database
 
 
 def diverse_rows(table: pl.LazyFrame, count: int, within: SizeMeasure | None) -> pl.Series:
@@ -32,7 +30,7 @@ def diverse_rows(table: pl.LazyFrame, count: int, within: SizeMeasure | None) ->
     return rows.filter(pl.col("molecule_id").is_in(chosen.implode()))[ROW]
 
 
-def copy_rows(source: "Database", rows: pl.DataFrame, out: str | Path, how: dict[str, Any]) -> None:
+def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str, Any]) -> None:
     """Write whole rows of `source`, spectra and line lists too, as a database of their own."""
     emptied: dict[str, Any] = {"complete": False, "summary": None, "files": {}, "shards": {}}
     manifest = source.manifest.model_copy(

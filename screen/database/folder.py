@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from schemas.errors import InputError
-from screen.files.outputs import replacing
+from screen.support.atomic import replacing
 
 _S3 = "s3://"
 _SECONDS_BETWEEN_TRIES = 2.0

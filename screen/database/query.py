@@ -1,22 +1,15 @@
-"""Choosing and ordering the table's rows. It imports nothing heavier than Polars and sqlglot."""
+"""From users' conditions, columns and sort keys to a Polars query."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import polars as pl
 
 from schemas.columns import ROW
 from schemas.errors import InputError
 from screen.database.sql import expressions
-from screen.progress import Report, silent
-
-if TYPE_CHECKING:
-    from screen.database.reader import Database
 
 _DEFAULT_COLUMNS = ("molecule_id", "formula", "charge", "n_rings", "perron_root", "expected_error")
-_FORMULA = re.compile(r"([CHNO])(\d*)", re.IGNORECASE)
+
 
 # One text or several. All conditions apply, and columns or sort keys follow each other.
 Expressions = str | Sequence[str]
@@ -46,20 +39,6 @@ def with_columns_only(rows: pl.LazyFrame, columns: Sequence[pl.Expr | str]) -> p
     names = [each if isinstance(each, str) else each.meta.output_name() for each in columns]
     # Unlike `select` alone, this repeats a constant for every row.
     return rows.with_columns(columns).select(pl.selectors.by_name(names))
-
-
-def formula_condition(formula: str) -> pl.Expr:
-    """Elements may come in any order and letter case."""
-    text = re.sub(r"\s", "", formula)
-    if not text or _FORMULA.sub("", text):
-        raise InputError(f"{formula!r} is not a formula of C, H, N and O, such as C24H12")
-    counts = dict.fromkeys("CHNO", 0)
-    for symbol, count in _FORMULA.findall(text):
-        counts[symbol.upper()] += int(count[:9] or 1)
-    columns = ("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen")
-    return pl.all_horizontal(
-        pl.col(name) == count for name, count in zip(columns, counts.values(), strict=True)
-    )
 
 
 def _sort_keys(sort: Expressions | None, schema: pl.Schema) -> list[expressions.SortKey]:
@@ -99,55 +78,6 @@ def in_order(rows: pl.LazyFrame, sort: Expressions | None, schema: pl.Schema) ->
     descending = [key.descending for key in keys for _ in key.ranks]
     named = [rank.alias(str(position)) for position, rank in enumerate(ranks)]
     return rows.sort(*named, ROW, descending=[*descending, False], nulls_last=True)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which rows, in which order, and how many. A row must meet every condition."""
-
-    where: Expressions | None = None
-    sort: Expressions | None = None
-    limit: int | None = None
-    ids: Iterable[int] | None = None
-    # Any spelling finds the molecule. A formal charge also fixes the row's charge.
-    smiles: str | None = None
-    formula: str | None = None
-    smarts: str | None = None
-
-    def matching(self, database: "Database") -> pl.LazyFrame:
-        """The table under every condition but the substructure."""
-        table = database.table
-        for condition in conditions(self.where, database.schema):
-            table = table.filter(condition)
-        if self.ids is not None:
-            ids, column = pl.Series(self.ids).cast(pl.Int64), pl.col("molecule_id")
-            # The range lets Polars skip whole files.
-            table = table.filter(
-                column.is_between(ids.min() or 0, ids.max() or 0), column.is_in(ids.implode())
-            )
-        if self.formula is not None:
-            table = table.filter(formula_condition(self.formula))
-        if self.smiles is not None:
-            from screen.structures.checks import require_smiles
-
-            read = require_smiles([self.smiles], only_pahs=False)
-            # The formula's columns are far quicker to search than the keys.
-            table = table.filter(formula_condition(read.molecules.formula[0].decode()))
-            table = table.filter(structure_key=read.molecules.structure_key[0].decode())
-            if read.formal_charges[0]:
-                table = table.filter(charge=int(read.formal_charges[0]))
-        return table
-
-    def spectrum_rows(self, database: "Database", report: Report = silent) -> pl.Series:
-        """Only the columns that the conditions and the order name are read."""
-        if self.limit is not None and self.limit < 0:
-            raise InputError("the limit cannot be negative")
-        rows = in_order(self.matching(database), self.sort, database.schema).select(ROW)
-        if self.smarts is None:
-            return collect(rows if self.limit is None else rows.head(self.limit))[ROW]
-        from screen.database.substructure import rows_with_substructure
-
-        return rows_with_substructure(database, collect(rows)[ROW], self.smarts, self.limit, report)
 
 
 def _first_line(error: Exception) -> str:

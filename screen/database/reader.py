@@ -1,7 +1,7 @@
-"""Opening a database."""
+"""Reading a database's table, spectra and line lists by row."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,31 +10,24 @@ import polars as pl
 
 from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUMNS, ROW
 from schemas.errors import InputError
+from schemas.model_card import UNKNOWN_LEVEL
 from screen.database import layout
 from screen.database.folder import Folder
-from screen.database.query import (
-    Expressions,
-    Selection,
-    as_list,
-    chosen_columns,
-    collect,
-    with_columns_only,
-)
+from screen.database.query import collect, with_columns_only
 from screen.database.verify import damaged_files
-from screen.progress import Report, silent
 
 # Queries must start quickly, so whatever needs NumPy, Zarr, numba or RDKit is imported on use.
 if TYPE_CHECKING:
-    from schemas.job import SizeMeasure
     from screen.database.spectra_store import SpectraStore
-    from screen.spectra import LineList, Spectra
+    from screen.spectra.binning import LineList
+    from screen.spectra.spectra import Spectra
 
 
 class UnfinishedDatabaseWarning(UserWarning):
     """The job that writes this database is still running, or was interrupted."""
 
 
-class Database:
+class Reader:
     """A database folder. Only shards that its manifest records are ever read."""
 
     def __init__(self, location: str | Path) -> None:
@@ -48,6 +41,15 @@ class Database:
                 stacklevel=3,
             )
 
+    def __repr__(self) -> str:
+        summary = self.manifest.summary
+        size = (
+            f"{summary.n_spectra:,} spectra of {summary.n_molecules:,} molecules"
+            if summary
+            else "empty"
+        )
+        return f"<Database {self.folder}: {size}{'' if self.manifest.complete else ', unfinished'}>"
+
     @cached_property
     def table(self) -> pl.LazyFrame:
         """One row for each molecule and charge, in the order of the stored spectra."""
@@ -58,6 +60,11 @@ class Database:
     @cached_property
     def schema(self) -> pl.Schema:
         return collect(self.table.head(0)).schema
+
+    @cached_property
+    def engine(self) -> str:
+        """The engine that made every row, or "dft"."""
+        return collect(self.table.select("source").head(1)).item()
 
     @property
     def rejected(self) -> pl.LazyFrame:
@@ -109,17 +116,6 @@ class Database:
         """Each file that is missing, truncated or altered, with what is wrong."""
         return damaged_files(self.folder, self.manifest)
 
-    def query(
-        self,
-        where: Expressions | None = None,
-        columns: Expressions | None = None,
-        report: Report = silent,
-        **selection: Any,
-    ) -> pl.DataFrame:
-        """The rows of a `Selection`. `columns` are SQL expressions, or ratios such as 11.2/3.3."""
-        chosen = chosen_columns(columns, self.schema)
-        return self.rows(Selection(where, **selection).spectrum_rows(self, report), chosen)
-
     def rows(
         self, spectrum_rows: pl.Series, columns: Sequence[pl.Expr | str] | None = None
     ) -> pl.DataFrame:
@@ -132,80 +128,27 @@ class Database:
         ordered = found.join(spectrum_rows.to_frame(ROW).lazy(), ROW, maintain_order="right")
         return collect(with_columns_only(ordered, columns) if columns else ordered)
 
-    def spectra(self, molecule_ids: int | Iterable[int], charge: int = 0) -> "Spectra":
-        """The spectra of these molecules in one charge, in the order given."""
-        listed = molecule_ids if isinstance(molecule_ids, Iterable) else [molecule_ids]
-        wanted = pl.Series("molecule_id", listed).cast(pl.Int64)
-        found = (
-            Selection(ids=wanted).matching(self).filter(charge=charge).select("molecule_id", ROW)
-        )
-        rows = wanted.to_frame().join(collect(found), "molecule_id", "left", maintain_order="left")
-        absent = rows.filter(pl.col(ROW).is_null())["molecule_id"]
-        if len(absent):
-            raise InputError(f"{self.folder} has no molecule {absent[0]} in charge {charge}")
-        return self.spectra_at(rows[ROW])
-
     def spectra_at(self, spectrum_rows: pl.Series) -> "Spectra":
         """The spectra at the `spectrum_row` of a query's result."""
-        from screen.spectra import ROW_FIELDS, Spectra
+        import numpy as np
 
-        columns = {
-            column.name: column.to_numpy() for column in self.rows(spectrum_rows, ROW_FIELDS)
-        }
+        from screen.spectra.spectra import ROW_FIELDS, Spectra
+
+        rows = self.rows(spectrum_rows, [*ROW_FIELDS, "level"])
+        shares, totals = self.store.shares_and_totals(spectrum_rows.to_numpy())
         return Spectra(
-            intensity=self.store.intensity(spectrum_rows.to_numpy()),
+            shares=shares,
+            totals=totals,
+            charge=rows["charge"].to_numpy(),
+            absolute=rows["absolute"].to_numpy(),
+            expected_error=rows["expected_error"].to_numpy(),
+            level=rows["level"].fill_null(UNKNOWN_LEVEL).to_numpy(),
+            engine=self.engine,
+            model=self.manifest.model_hash,
+            molecules={column.name: column.to_numpy() for column in rows},
+            molecule_of_row=np.arange(len(rows)),
             lines=self._line_lists(spectrum_rows),
-            **{
-                name: own.astype("T") if own.dtype == object else own
-                for name, own in columns.items()
-            },
         )
-
-    def select(
-        self,
-        count: int,
-        within: "SizeMeasure | None" = None,
-        where: Expressions | None = None,
-        out: str | Path | None = None,
-    ) -> pl.DataFrame:
-        """The rows of the molecules whose Perron roots are furthest apart.
-
-        `out` stores them too.
-        """
-        from screen.database.diverse import copy_rows, diverse_rows
-
-        rows = self.rows(diverse_rows(Selection(where).matching(self), count, within))
-        if out is not None:
-            texts = as_list(where)
-            described = texts[0] if len(texts) == 1 else texts or None
-            how = {"select": count, "select_within": within, "where": described}
-            copy_rows(self, rows, out, how)
-        return rows
-
-    def similar(self, **options: Any) -> pl.DataFrame:
-        """The rows whose spectra are nearest to a given one. See `similarity.similar`."""
-        from screen.database.similarity import similar
-
-        return similar(self, **options)
-
-    def rescore(self, rows: pl.DataFrame, model: str | Path | None = None) -> pl.DataFrame:
-        """Whole rows again, with the physics engine's values wherever it covers the molecule."""
-        from screen.database.origin import model_of
-        from screen.database.rescoring import rescore
-
-        return rescore(rows, model_of(self, model))
-
-    def export(self, out: str | Path, where: Expressions | None = None, **options: Any) -> int:
-        """Write a selection in the format that the suffix names. See `export.formats.export`."""
-        from screen.export.formats import export
-
-        return export(self, Path(out), where=where, **options)
-
-    def plot(self, kind: str = "spectra", where: Expressions | None = None, **options: Any) -> Any:
-        """A Matplotlib figure of a selection. See `plots.database.plot`."""
-        from screen.plots.database import plot
-
-        return plot(self, kind, where=where, **options)
 
     def _line_lists(self, spectrum_rows: pl.Series) -> "list[LineList] | None":
         """None unless each row has one."""
@@ -227,8 +170,3 @@ class Database:
             return pl.LazyFrame(schema=schema)
         paths = [self.folder.path(name) for name in names]
         return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-
-
-def open(location: str | Path) -> Database:
-    """Open the database in a local folder, or at an s3:// URL."""
-    return Database(location)

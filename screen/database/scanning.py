@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from schemas.columns import ROW
-from screen.allocation import count_cpus
+from screen.database.reader import Reader
 from screen.database.spectra_store import intensity_of
-from screen.emission.cascade import emit_bins
-from screen.spectra import Array
-
-if TYPE_CHECKING:
-    from screen.database.reader import Database
+from screen.spectra.cascade import emit_bins
+from screen.support.allocation import count_cpus
+from screen.support.arrays import Array
 
 _Result = TypeVar("_Result")
 # Each thread holds a shard's spectra a few times over, so their number bounds the memory.
@@ -23,7 +21,7 @@ _MAX_THREADS = 4
 
 
 def scan(
-    database: "Database", rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
+    database: Reader, rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
 ) -> Iterator[_Result]:
     """Call `work` with each shard's part of `rows`, its uint16 shares and its totals, in order.
 

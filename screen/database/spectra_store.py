@@ -11,7 +11,8 @@ from schemas.errors import InputError
 from schemas.grid import BAND_NAMES, BAND_OF_BIN, CENTRES, EDGES, N_BINS
 from screen.database.folder import Folder
 from screen.database.layout import SPECTRA
-from screen.spectra import Array, join_bands
+from screen.spectra.binning import join_bands
+from screen.support.arrays import Array
 
 SHARE_SCALE = 65535
 # Reading one spectrum decompresses one chunk. A shard is one file, of whole chunks.
@@ -113,5 +114,7 @@ class SpectraStore:
             raise self._damaged
         return shares, totals
 
-    def intensity(self, rows: Array | slice) -> Array:
-        return intensity_of(*self.stored(rows))
+    def shares_and_totals(self, rows: Array) -> tuple[Array, Array]:
+        """As `Spectra` holds them."""
+        shares, totals = self.stored(rows)
+        return shares / np.float32(SHARE_SCALE), totals

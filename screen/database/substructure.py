@@ -1,18 +1,15 @@
 """Substructure search. Every unsaturated ring atom counts as aromatic, in radicals too."""
 
 import re
-from typing import TYPE_CHECKING
 
 import polars as pl
 from rdkit import Chem, rdBase
 
 from schemas.columns import ROW
 from schemas.errors import InputError
-from screen.progress import Report
+from screen.database.reader import Reader
 from screen.structures.aromatic import delocalised
-
-if TYPE_CHECKING:
-    from screen.database.reader import Database
+from screen.support.progress import Report
 
 _FIRST_BATCH, _LARGEST_BATCH = 1024, 262_144
 # All hydrogens are on aromatic carbons, so all atoms are in aromatic rings.
@@ -22,7 +19,7 @@ _TO_AROMATIC = str.maketrans("CN", "cn", "=")
 
 
 def rows_with_substructure(
-    database: "Database", rows: pl.Series, smarts: str, limit: int | None, report: Report
+    database: Reader, rows: pl.Series, smarts: str, limit: int | None, report: Report
 ) -> pl.Series:
     """Keep the rows that match, in order, and stop as soon as there are `limit`."""
     with rdBase.BlockLogs():

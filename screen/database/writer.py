@@ -17,8 +17,8 @@ from screen.database.folder import Folder
 from screen.database.lock import Renewal, exclusive, is_lock
 from screen.database.spectra_store import encode_group, encode_shard
 from screen.database.verify import damaged_files
-from screen.files.outputs import is_leftover
-from screen.spectra import Array
+from screen.support.arrays import Array
+from screen.support.atomic import is_leftover
 
 _SECONDS_BETWEEN_MANIFESTS = 1.0
 

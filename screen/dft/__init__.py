@@ -1,9 +1,8 @@
 """Real DFT through PySCF, and input files for other programs."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
-from schemas.errors import InputError
+from screen.support.extras import require_extra
 
 # The project's own calculations, as `pahscreen dft` writes them. The first are at 4-31G.
 _RESULTS = Path(__file__).parent / "results"
@@ -14,5 +13,4 @@ FJORD_FOR_TESTING = _RESULTS / "fjord-for-testing.parquet"
 
 
 def require_pyscf() -> None:
-    if not all(map(find_spec, ("pyscf", "geometric", "cpuinfo"))):
-        raise InputError('this needs PySCF: pip install ".[dft]" in the pahscreen folder')
+    require_extra("dft", "pyscf", "geometric", "cpuinfo")

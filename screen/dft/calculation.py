@@ -12,8 +12,8 @@ from screen.dft.errors import CalculationError
 from screen.dft.modes import normal_modes
 from screen.dft.relaxation import relax
 from screen.dft.tasks import Task
-from screen.kernels import Array
 from screen.structures.geometry import Geometry
+from screen.support.arrays import Array
 
 _DOWNHILL_STEP_ANGSTROM = 0.25
 MAX_DOWNHILL_STEPS = 2

@@ -14,7 +14,7 @@ from schemas.limits import CHARGE_NAMES
 from screen.dft import require_pyscf
 from screen.dft.start import starting_geometry
 from screen.dft.tasks import Task
-from screen.files.outputs import Output
+from screen.formats.outputs import Output
 from screen.structures.geometry import Geometry
 
 DEFAULT_CORES = 8

@@ -10,7 +10,7 @@ from geometric.internal import Angle, DelocalizedInternalCoordinates, OutOfPlane
 from screen.dft.b3lyp.orbitals import Orbitals
 from screen.dft.b3lyp.state import TIGHT_SCF, State
 from screen.dft.errors import CalculationError
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 _MAX_STEPS = 100
 # Forces are in hartree/bohr, and steps in Å. The forces decide: they leave a C–H bond within

@@ -10,7 +10,7 @@ from filelock import FileLock
 from schemas.errors import InputError
 from schemas.references import DFT_RESULT_COLUMNS
 from screen.dft.tasks import Task
-from screen.files.outputs import replacing
+from screen.support.atomic import replacing
 
 Row = dict[str, Any]
 _TASK = ("structure_key", "charge", "level", "multiplicities_tried", "dipoles_only")

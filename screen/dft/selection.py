@@ -10,12 +10,12 @@ import polars as pl
 from schemas.columns import USER_PREFIX
 from schemas.convention import DEFAULT_LEVEL, PAHDB_SCALE_FACTORS
 from schemas.errors import InputError
-from screen.database.query import Selection
-from screen.database.reader import Database
+from screen.database.reader import Reader
+from screen.database.selection import Selection
 from screen.dft.tasks import Request
-from screen.files.charges import MULTIPLICITY_COLUMNS
-from screen.libraries.user_file import UserFile
+from screen.formats.molecules.charges import MULTIPLICITY_COLUMNS
 from screen.pipeline import charge_sets
+from screen.pipeline.libraries.user_file import UserFile
 from screen.pipeline.survey import assign_charges
 
 # More than this is years of computing, and more likely a forgotten --limit.
@@ -23,7 +23,7 @@ MAX_ROWS = 10_000
 
 
 def from_database(
-    database: Database, selection: Selection, charges: Sequence[int] | None, level: str | None
+    database: Reader, selection: Selection, charges: Sequence[int] | None, level: str | None
 ) -> list[Request]:
     """Without `charges` or `level`, each row has its own."""
     limit = min(selection.limit or MAX_ROWS + 1, MAX_ROWS + 1)

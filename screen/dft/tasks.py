@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from schemas.convention import DEFAULT_LEVEL, PAHDB_SCALE_FACTORS
 from schemas.errors import InputError
 from screen.dft.spin import count_electrons, likely_multiplicities
-from screen.references.levels import spelt_level
+from screen.spectra.levels import spelt_level
 from screen.structures.checks import require_smiles, warn_of_charge_conflict
 from screen.structures.molecules import Molecules
 

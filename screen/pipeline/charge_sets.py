@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from schemas.limits import CHARGES
-from screen.spectra import Array
+from screen.support.arrays import Array
 
 BITS = np.array([1 << index for index in range(len(CHARGES))], np.uint8)
 

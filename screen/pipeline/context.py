@@ -8,7 +8,7 @@ import polars as pl
 from schemas.job import Job
 from schemas.model_card import Domain
 from screen.database.folder import Folder
-from screen.libraries.library import Library
+from screen.pipeline.libraries.library import Library
 
 
 @dataclass(frozen=True)

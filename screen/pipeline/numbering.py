@@ -11,8 +11,8 @@ from schemas.errors import InputError
 from screen.pipeline.context import Context
 from screen.pipeline.repeats import Repeats
 from screen.pipeline.survey import FACTS, Surveyed
-from screen.progress import Report
-from screen.spectra import Array
+from screen.support.arrays import Array
+from screen.support.progress import Report
 
 # Fewer draws than this say too little about how many molecules are left to find.
 _TELLING_DRAWS = 200_000

@@ -18,9 +18,9 @@ from screen.pipeline import charge_sets
 from screen.pipeline.context import Context
 from screen.pipeline.numbering import NumberedBlock, Numbering
 from screen.pipeline.survey import CANDIDATES, Surveyed, omitted_reasons
-from screen.progress import Report
-from screen.spectra import Array
 from screen.structures.selection import select_diverse
+from screen.support.arrays import Array
+from screen.support.progress import Report
 
 # The work file that lists a shard's rows: block, position in it, molecule_id and charge.
 ORDER = "order"

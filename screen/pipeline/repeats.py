@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from screen.pipeline.charge_sets import BITS
-from screen.spectra import Array
+from screen.support.arrays import Array
 
 _N_BUCKETS = 128
 _KEYS_AT_ONCE = 250_000

@@ -1,47 +1,46 @@
 """Every stage for one shard, from recipes to stored files."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from schemas.columns import ATOM_COUNTS, LINE_COLUMNS, MOLECULE_COLUMNS, ROW
+from schemas.columns import LINE_COLUMNS, MOLECULE_COLUMNS, ROW
 from screen.database.spectra_store import quantise
 from screen.database.writer import write_shard
-from screen.emission.bands import band_columns
 from screen.pipeline.context import Context
 from screen.pipeline.plan import ORDER, user_values
 from screen.pipeline.survey import CANDIDATES
-from screen.spectra import Array, Prediction
+from screen.spectra.bands import band_columns
+from screen.spectra.spectra import Spectra
 from screen.structures.molecules import Molecules
+from screen.support.arrays import Array
 
-# Molecules, each row's molecule, and each row's charge.
-Predictor = Callable[[Molecules, Array, Array], Prediction]
+if TYPE_CHECKING:
+    from screen.engines.engine import Engine
 
 
 def screen_shard(
-    context: Context, index: int, user_columns: dict[str, pl.DataType], predictor: Predictor | None
+    context: Context, index: int, user_columns: dict[str, pl.DataType], engine: "Engine | None"
 ) -> dict[str, str]:
     """Compute and store a shard. Return its files with their checksums."""
     order = context.get(ORDER, index)
     candidates, molecule_of_row = _fetch_candidates(context, order)
     molecules = context.library.molecules(candidates["recipe"])
     charges = order["charge"].to_numpy()
-    levels: pl.Series | pl.Expr
-    if predictor is None:
-        prediction, levels = context.library.stored_spectra(candidates)
+    if engine is None or context.level is None:
+        spectra = context.library.stored_spectra(candidates, molecules)
+        levels = candidates["level"]
     else:
-        prediction, levels = (
-            predictor(molecules, molecule_of_row, charges),
-            pl.lit(context.level, pl.String),
-        )
+        spectra = engine.predict(molecules, molecule_of_row, charges, context.level)
+        levels = pl.repeat(context.level, len(order), eager=True)
     first_row = index * context.rows_per_shard
     spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(ROW)
-    table = spectrum_table(molecules, molecule_of_row, charges, prediction).select(
+    table = spectrum_table(spectra).select(
         order["molecule_id"],
         pl.all(),
-        source=pl.lit("dft" if predictor is None else context.job.engine),
+        source=pl.lit(spectra.engine),
         level=levels,
         spectrum_row=spectrum_rows,
     )
@@ -49,10 +48,10 @@ def screen_shard(
         table = table.hstack(
             candidates.select("input_line", *user_values(candidates, user_columns))[molecule_of_row]
         )
-    lines = None if prediction.lines is None else line_table(prediction, spectrum_rows)
-    shares = quantise(prediction.shares)
+    lines = None if spectra.lines is None else line_table(spectra, spectrum_rows)
+    shares = quantise(spectra.shares)
     return write_shard(
-        context.folder, index, context.rows_per_shard, table, shares, prediction.totals, lines
+        context.folder, index, context.rows_per_shard, table, shares, spectra.totals, lines
     )
 
 
@@ -75,17 +74,14 @@ def molecule_table(molecules: Molecules) -> pl.DataFrame:
     )
 
 
-def spectrum_table(
-    molecules: Molecules, molecule_of_row: Array, charges: Array, prediction: Prediction
-) -> pl.DataFrame:
+def spectrum_table(spectra: Spectra) -> pl.DataFrame:
     """One row a spectrum, with its molecule's columns and its bands."""
-    described = molecule_table(molecules)[molecule_of_row]
-    sizes = (column.to_numpy() for column in described.select(ATOM_COUNTS))
-    measures = {"expected_error": prediction.expected_error.round(1)}
-    measures |= band_columns(prediction, *sizes)
-    return described.insert_column(3, pl.Series("charge", charges, pl.Int32)).with_columns(
-        pl.Series("n_unpaired", molecules.n_unpaired(molecule_of_row, charges), pl.Int32),
-        pl.Series("absolute", prediction.absolute),
+    described = molecule_table(spectra.molecules)[spectra.molecule_of_row]
+    measures = {"expected_error": spectra.expected_error.round(1)} | band_columns(spectra)
+    n_unpaired = spectra.molecules.n_unpaired(spectra.molecule_of_row, spectra.charge)
+    return described.insert_column(3, pl.Series("charge", spectra.charge, pl.Int32)).with_columns(
+        pl.Series("n_unpaired", n_unpaired, pl.Int32),
+        pl.Series("absolute", spectra.absolute),
         *(
             pl.Series(name, values, pl.Float32, nan_to_null=True)
             for name, values in measures.items()
@@ -93,9 +89,9 @@ def spectrum_table(
     )
 
 
-def line_table(prediction: Prediction, spectrum_rows: pl.Series) -> pl.DataFrame:
+def line_table(spectra: Spectra, spectrum_rows: pl.Series) -> pl.DataFrame:
     """The line lists of the rows that have one."""
-    lists = (pl.Series(list(own)) for own in zip(*prediction.lines or (), strict=True))
+    lists = (pl.Series(list(own)) for own in zip(*spectra.lines or (), strict=True))
     return (
         pl.DataFrame(dict(zip(LINE_COLUMNS, (spectrum_rows, *lists), strict=True)))
         .cast(LINE_COLUMNS)

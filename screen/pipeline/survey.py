@@ -10,13 +10,13 @@ import polars as pl
 from schemas.columns import USER_PREFIX
 from schemas.limits import CHARGES
 from schemas.model_card import Domain
-from screen.models.domain import known_charges, outside_domain
+from screen.engines.domain import known_charges, outside_domain
 from screen.pipeline import charge_sets
 from screen.pipeline.context import Context
-from screen.spectra import Array
 from screen.structures.canonical import key_words
 from screen.structures.groups import GROUP_BIT
 from screen.structures.selection import size_column
+from screen.support.arrays import Array
 
 # The work files of a block: a few numbers for the plan, and everything else for the shards.
 FACTS, CANDIDATES = "facts", "candidates"

@@ -1,7 +1,7 @@
 """Figures of a selection from a database."""
 
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,13 +9,12 @@ from matplotlib.figure import Figure
 
 from schemas.columns import ATOM_COUNTS, ROW
 from schemas.errors import InputError, refuse_options
-from screen.database.query import Selection, collect
+from screen.database.query import collect
+from screen.database.reader import Reader
+from screen.database.selection import Selection
 from screen.database.sql import expressions
 from screen.plots.style import formula_label, literal
-from screen.quantities import spectral_range
-
-if TYPE_CHECKING:
-    from screen.database.reader import Database
+from screen.support.quantities import spectral_range
 
 # For each kind that draws rows one by one: how many by default, and at most.
 _PANELS = {"spectra": (4, 40), "structures": (20, 200), "charges": (1, 1)}
@@ -23,8 +22,9 @@ KINDS = (*_PANELS, "sum", "density")
 
 
 def plot(
-    database: "Database",
-    kind: str = "spectra",
+    database: Reader,
+    kind: str,
+    selection: Selection,
     unit: str | None = None,
     limits: tuple[float, float] | None = None,
     x: str | None = None,
@@ -33,16 +33,9 @@ def plot(
     log_y: bool | None = None,
     **options: Any,
 ) -> Figure:
-    """Draw one of KINDS. Other options are the fields of `Selection` and of `Rendering`.
-
-    `x` and `y` are a density map's columns, expressions or band ratios: n_carbon and 11.2/3.3 by
-    default. A band ratio on the vertical axis is logarithmic by default.
-    """
+    """The work of `Database.plot`. Other options are the fields of `Rendering`."""
     if kind not in KINDS:
         raise InputError(f"the kind of plot must be one of {', '.join(KINDS)}, not {kind}")
-    selection = Selection(
-        **{f.name: options.pop(f.name) for f in fields(Selection) if f.name in options}
-    )
     no_effect = f"has no effect on a plot of the kind {kind}"
     if kind in ("density", "structures"):
         refuse_options(no_effect, unit=unit, limits=limits, **options)
@@ -52,8 +45,8 @@ def plot(
         return _density(database, selection, x or "n_carbon", y or "11.2/3.3", log_x, log_y)
     has_scales = {"log_x": log_x is not None, "log_y": log_y is not None}
     refuse_options("goes with --kind density", x=x, y=y, **has_scales)
-    from screen.emission.curves import Rendering
     from screen.plots import molecules, spectra
+    from screen.spectra.rendering import Rendering
 
     rendering = Rendering.of(**options)
     unit = unit or "um"
@@ -79,7 +72,7 @@ def _required(rows: pl.Series) -> pl.Series:
     return rows
 
 
-def _first_rows(database: "Database", selection: Selection, kind: str) -> pl.DataFrame:
+def _first_rows(database: Reader, selection: Selection, kind: str) -> pl.DataFrame:
     """For structures, the limit counts molecules, each of which has up to four rows."""
     default, most = _PANELS[kind]
     count = selection.limit or default
@@ -104,7 +97,7 @@ def _titles(rows: pl.DataFrame) -> list[str]:
     ]
 
 
-def _columns(database: "Database", selection: Selection, columns: list[pl.Expr]) -> pl.DataFrame:
+def _columns(database: Reader, selection: Selection, columns: list[pl.Expr]) -> pl.DataFrame:
     """Some columns of a selection of any size, in the table's order."""
     table = selection.matching(database)
     if selection.limit is not None or selection.smarts is not None:
@@ -115,7 +108,7 @@ def _columns(database: "Database", selection: Selection, columns: list[pl.Expr])
 
 
 def _density(
-    database: "Database",
+    database: Reader,
     selection: Selection,
     x_text: str,
     y_text: str,
@@ -134,7 +127,7 @@ def _density(
     )
 
 
-def _sum(database: "Database", selection: Selection, rendering: Any, axis: Any) -> Figure:
+def _sum(database: Reader, selection: Selection, rendering: Any, axis: Any) -> Figure:
     from screen.database.scanning import scan
     from screen.database.spectra_store import intensity_of
     from screen.plots.spectra import coadded

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from schemas.errors import InputError
 from screen.plots.style import literal, panels, styled
-from screen.spectra import Array
+from screen.support.arrays import Array
 
 _N_BINS = 160
 # A few extreme rows would squeeze all the others into a corner.

@@ -9,9 +9,9 @@ from rdkit import Chem
 from rdkit.Chem import rdDepictor
 
 from screen.plots.style import PALETTE, panels, styled
-from screen.spectra import Array
 from screen.structures.checks import require_smiles
-from screen.vibrations.framework import COVERED_GROUPS, build_framework
+from screen.structures.flat_layout import COVERED_GROUPS, draw_flat
+from screen.support.arrays import Array
 
 _ATOM_COLOURS = {"N": PALETTE[0], "O": PALETTE[1]}
 _MIN_SPAN_ANGSTROM = 9.0
@@ -26,7 +26,7 @@ def draw_molecule(axes: Any, smiles: str) -> None:
         points = molecule.GetConformer().GetPositions()[:, :2]
     else:
         # RDKit bends rings out of shape to keep a fjord's atoms apart.
-        flat = build_framework(molecules.skeletons).positions[: molecule.GetNumAtoms()]
+        flat = draw_flat(molecules.skeletons).positions[: molecule.GetNumAtoms()]
         points = np.column_stack([flat.real, flat.imag])
     points = _lying(points, molecule)
     bonds = [points[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]] for bond in molecule.GetBonds()]

@@ -1,21 +1,19 @@
 """Figures of `diagnose` and `fit`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from schemas.limits import CHARGE_NAMES, SIZE_CLASS_NAMES
-from screen.diagnostics.populations import CHARGE_CLASS_NAMES
-from screen.diagnostics.source import Source
-from screen.observations.preparation import Prepared
+from screen.analysis.diagnosis import Diagnosis
+from screen.analysis.fitting import Fit
+from screen.analysis.populations import CHARGE_CLASS_NAMES
+from screen.analysis.preparation import Prepared
+from screen.analysis.source import Source
 from screen.plots.style import CHARGE_COLOURS, PALETTE, WAVELENGTH, styled
-from screen.spectra import Array
-
-if TYPE_CHECKING:
-    from screen.diagnostics.diagnosis import Diagnosis
-    from screen.diagnostics.fitting import Fit
+from screen.support.arrays import Array
 
 _COLOURS = {CHARGE_NAMES[q]: colour for q, colour in CHARGE_COLOURS.items()} | dict.fromkeys(
     SIZE_CLASS_NAMES, "#999999"
@@ -24,7 +22,7 @@ _FLUX = r"$F_\nu$ (strongest band = 1)"
 
 
 @styled
-def diagnosis_figure(diagnosis: "Diagnosis") -> Figure:
+def diagnosis_figure(diagnosis: Diagnosis) -> Figure:
     figure = Figure(figsize=(7.6, 4.6))
     axes = figure.subplot_mosaic([["raw", "shares"], ["bands", "shares"]], width_ratios=(3.2, 1))
     _draw_observation(axes["raw"], diagnosis.source)
@@ -40,7 +38,7 @@ def diagnosis_figure(diagnosis: "Diagnosis") -> Figure:
 
 
 @styled
-def fit_figure(fit: "Fit") -> Figure:
+def fit_figure(fit: Fit) -> Figure:
     figure = Figure(figsize=(7.6, 6))
     layout: Any = [["raw", "shares"], ["bands", "shares"], ["residual", "shares"]]
     axes = figure.subplot_mosaic(layout, width_ratios=(3.2, 1), height_ratios=(2, 3, 1))

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from schemas.errors import InputError
 from schemas.limits import CHARGE_NAMES
-from screen.emission.curves import Rendering
 from screen.plots.molecules import draw_molecule
 from screen.plots.style import CHARGE_COLOURS, WAVELENGTH, WAVENUMBER, formula_label, panels, styled
-from screen.spectra import Array, Spectra
+from screen.spectra.rendering import Rendering
+from screen.spectra.spectra import Spectra
+from screen.support.arrays import Array
 
 _N_POINTS = 2500
 _DEFAULT_RANGES = {"um": (2.8, 20.0), "cm-1": (300.0, 3300.0)}
@@ -64,7 +65,7 @@ def spectra_with_molecules(
 ) -> Figure:
     """One panel for each spectrum, with its molecule beside it."""
     figure, axes = panels(len(spectra), 2, 7.2, 1.25 * len(spectra) + 1.5, width_ratios=(4, 1))
-    curves = _in_label_units(rendering.curves(spectra, axis.wavenumbers), rendering)
+    curves = _in_label_units(spectra.rendered(rendering, axis.wavenumbers), rendering)
     for index, (panel, beside) in enumerate(axes):
         panel.plot(axis.values, curves[index], color=CHARGE_COLOURS[spectra.charge[index]])
         panel.text(0.98, 0.9, titles[index], transform=panel.transAxes, ha="right", va="top")
@@ -80,7 +81,7 @@ def charges_together(spectra: Spectra, rendering: Rendering, axis: Axis) -> Figu
     """One molecule's charge states, stacked on one scale."""
     figure = Figure(figsize=(7.2, 1.0 * len(spectra) + 1.6))
     grid = figure.add_gridspec(len(spectra), 2, width_ratios=(4, 1), hspace=0)
-    curves = _in_label_units(rendering.curves(spectra, axis.wavenumbers), rendering)
+    curves = _in_label_units(spectra.rendered(rendering, axis.wavenumbers), rendering)
     for index, charge in enumerate(spectra.charge):
         panel = figure.add_subplot(grid[index, 0])
         panel.plot(axis.values, curves[index], color=CHARGE_COLOURS[charge])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from schemas.errors import InputError
-from screen.files.outputs import BLANK_STAMP, Output
+from screen.formats.outputs import BLANK_STAMP, Output
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

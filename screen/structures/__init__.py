@@ -1,0 +1,1 @@
+"""Skeletons, with their descriptors, fingerprints and geometries."""

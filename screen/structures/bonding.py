@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.skeletons import (
     CARBON,
     DEGREE,
@@ -14,6 +13,8 @@ from screen.structures.skeletons import (
     OXYGEN,
     Skeletons,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 VALENCE = np.zeros(256, np.int64)
 VALENCE[[CARBON, NITROGEN, OXYGEN]] = 4, 3, 2

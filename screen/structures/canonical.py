@@ -5,7 +5,6 @@ Stored databases depend on every constant here: a change needs a new KEY_VERSION
 
 import numpy as np
 
-from screen.kernels import Array, kernel, mix, step, table_size
 from screen.structures.skeletons import (
     DEGREE,
     ELEMENT,
@@ -14,6 +13,8 @@ from screen.structures.skeletons import (
     Skeletons,
     parent_of,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, mix, step, table_size
 
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 

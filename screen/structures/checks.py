@@ -9,11 +9,11 @@ from rdkit import Chem
 
 from schemas.errors import InputError
 from schemas.limits import MAX_MISSING_HYDROGENS
-from screen.kernels import Array
 from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
 from screen.structures.reading import read_smiles
 from screen.structures.skeletons import CARBON, ELEMENT, NITROGEN, OXYGEN
+from screen.support.arrays import Array
 
 _SHOWN_CHARACTERS = 80
 

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from schemas.errors import InputError
 from schemas.limits import MAX_HEAVY_ATOMS
-from screen.spectra import Array
+from screen.support.arrays import Array
 
 _N_ELEMENTS = 118
 _COVALENT_RADII = np.array(

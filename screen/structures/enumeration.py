@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.lattice import AROUND, CENTRE, N_CELLS, ROW
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 # In cube coordinates (x + y + z = 0) the lattice's 12 symmetries permute the axes, with or
 # without a change of sign. Two axes fix a cell. The first entry is the identity.

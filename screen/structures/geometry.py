@@ -12,9 +12,9 @@ from scipy.spatial.distance import pdist, squareform
 from schemas.errors import InputError
 from screen.structures.aromatic import delocalised
 from screen.structures.checks import accept_smiles
+from screen.structures.flat_layout import COVERED_GROUPS, draw_flat
 from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
-from screen.vibrations.framework import COVERED_GROUPS, build_framework
 
 # Nonbonded atoms in real, crowded PAHs stay above this: a bay's hydrogens are 1.9 to 2.0 Å apart.
 CLASH_DISTANCE_ANGSTROM = 1.55
@@ -87,7 +87,7 @@ def _add_buckled(molecule: Chem.Mol, flake: Molecules, seed: int) -> None:
 
     Distance geometry takes several times as long on large flakes, and can tangle them.
     """
-    flat, adjacency = build_framework(flake.skeletons).positions, Chem.GetAdjacencyMatrix(molecule)
+    flat, adjacency = draw_flat(flake.skeletons).positions, Chem.GetAdjacencyMatrix(molecule)
     stiffness, waves = np.linalg.eigh(np.diag(adjacency.sum(axis=1)) - adjacency)
     own = slice(1, len(flat) // 4)
     random = np.random.default_rng(seed)

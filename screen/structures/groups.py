@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from screen.kernels import Array
 from screen.structures.skeletons import CARBON, MAX_DEGREE, NITROGEN, OXYGEN
+from screen.support.arrays import Array
 
 GROUPS = (
     "aromatic carbon",

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.canonical import canonicalise
 from screen.structures.skeletons import (
     ATOM_WIDTH,
@@ -13,6 +12,8 @@ from screen.structures.skeletons import (
     Skeletons,
     add_bond,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 # A cell is the number x + ROW * y, in axial coordinates. A patch of n cells spans at most n
 # columns, so ROW leaves room on both sides of the largest one that the sampler grows.

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from screen.kernels import Array
 from screen.structures.bonding import Bonding, find_bonding, unpaired_electrons
 from screen.structures.canonical import structure_keys
 from screen.structures.perron import perron_roots
 from screen.structures.skeletons import Skeletons
 from screen.structures.smiles_writer import write_smiles
 from screen.structures.topology import count_topology
+from screen.support.arrays import Array
 
 if TYPE_CHECKING:
     from schemas.job import Filters

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.skeletons import DEGREE, Skeletons
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 # Rows are padded to a multiple of this, and indexed by unsigned numbers, so that every loop
 # along a row compiles to whole vector instructions.

@@ -14,7 +14,6 @@ from rdkit.Chem import rdMolDescriptors
 
 from schemas.errors import InputError
 from schemas.limits import MAX_HEAVY_ATOMS
-from screen.kernels import Array, kernel
 from screen.structures.canonical import canonicalise
 from screen.structures.groups import MAX_HYDROGENS
 from screen.structures.skeletons import (
@@ -26,6 +25,8 @@ from screen.structures.skeletons import (
     add_bond,
     starts_of,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel
 
 _ISOTOPE = re.compile(r"\[\d")
 _MAX_ATOMS_WITH_HYDROGEN = 4 * MAX_HEAVY_ATOMS

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screen.kernels import Array, kernel, mix, step
 from screen.structures.canonical import canonicalise
 from screen.structures.lattice import AROUND, CENTRE, N_CELLS, fill_graph
 from screen.structures.skeletons import (
@@ -15,6 +14,8 @@ from screen.structures.skeletons import (
     NITROGEN,
     Skeletons,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, mix, step
 
 # Steps of the R2 sequence, which covers the square of size and raggedness evenly at any length.
 _EVEN_STEPS = (0.7548776662466927, 0.5698402909980532)

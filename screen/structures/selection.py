@@ -5,7 +5,8 @@ import numpy as np
 from schemas.errors import InputError
 from schemas.job import SizeMeasure
 from schemas.limits import SIZE_CLASS_BREAKS
-from screen.kernels import Array, kernel
+from screen.support.arrays import Array
+from screen.support.kernels import kernel
 
 
 def size_column(within: SizeMeasure | None) -> str:

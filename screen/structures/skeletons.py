@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from screen.kernels import Array, step
+from screen.support.arrays import Array
+from screen.support.kernels import step
 
 # An atom is one row of eight uint16. Columns 0 to 3 are its neighbours, numbered within the
 # molecule, of which the first DEGREE are in use.

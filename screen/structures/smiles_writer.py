@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.bonding import VALENCE, Bonding
 from screen.structures.skeletons import (
     CARBON,
@@ -15,6 +14,8 @@ from screen.structures.skeletons import (
     Skeletons,
     parent_of,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 _SYMBOL = np.full(256, ord("*"), np.uint8)
 _SYMBOL[[CARBON, NITROGEN, OXYGEN]] = list(b"CNO")

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screen.kernels import Array, kernel, step
 from screen.structures.bonding import Bonding, free_valence
 from screen.structures.groups import ATOM_GROUP_BIT, GROUP_BIT
 from screen.structures.skeletons import (
@@ -20,6 +19,8 @@ from screen.structures.skeletons import (
     parent_of,
     ring_degree,
 )
+from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
 _COLUMNS = (
     *("n_carbon", "n_nitrogen", "n_oxygen", "n_hydrogen", "n_rings", "n_inner_atoms"),

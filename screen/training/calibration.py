@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 
-from schemas.model_card import EngineCard
-from screen.models.engines import Engine, predict_all
-from screen.models.expected_error import calibrate
-from screen.references.scoring import score
-from screen.references.table import References
-from screen.spectra import Array
+from screen.engines.engine import Engine
+from screen.engines.expected_error import calibrate
+from screen.formats.references.table import References
+from screen.support.arrays import Array
+from screen.training.scoring import score
 
 # Shares of the skeletons. Ions are few, and their errors vary most.
 _HELD_BACK, _HELD_BACK_OF_IONS = 0.15, 0.25
@@ -25,10 +24,10 @@ def held_back(references: References) -> Array:
     return held.to_series().to_numpy() & (held.to_series().sum() >= _MIN_ROWS)
 
 
-def calibrate_card(engine: Engine, card: EngineCard, held: References) -> None:
-    predicted = predict_all(engine, held.molecules, np.arange(len(held)), held.charges, held.levels)
+def calibrate_card(engine: Engine, held: References) -> None:
+    predicted = engine.predict(held.molecules, np.arange(len(held)), held.charges, held.levels)
     errors = score(held, predicted.intensity, predicted.absolute)["emd_low"].to_numpy()
     assert predicted.signs is not None
     scored = np.isfinite(errors)
-    card.error_weights = calibrate(predicted.signs[scored], errors[scored])
-    card.n_calibration_rows = int(scored.sum())
+    engine.card.error_weights = calibrate(predicted.signs[scored], errors[scored])
+    engine.card.n_calibration_rows = int(scored.sum())

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from schemas.errors import InputError
-from screen.files.outputs import replacing
+from screen.support.atomic import replacing
 
 _SECONDS_BETWEEN_SAVES = 30.0
 

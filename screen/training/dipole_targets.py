@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from screen.kernels import Array
+from screen.engines.physics.framework import Framework
 from screen.structures.connectivity import bonds_from_geometry, graph_molecule
-from screen.vibrations.framework import Framework
+from screen.support.arrays import Array
 
 # A molecule that is further from flat than this, in Å r.m.s., has other derivatives than its
 # drawing.

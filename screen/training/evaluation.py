@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from schemas.engines import DEFAULT_ENGINE, EngineName
 from schemas.errors import InputError
 from schemas.grid import BAND_NAMES
-from schemas.job import Engine
 from schemas.limits import CHARGE_NAMES, CHARGES, SIZE_CLASS_BREAKS, SIZE_CLASS_NAMES
-from screen.models.domain import domain_problems
-from screen.models.engines import load_engine, predict_all
-from screen.models.folder import TRAINING_FILE, Model
-from screen.references.scoring import score
-from screen.references.table import References
-from screen.spectra import Array
+from screen.engines.domain import domain_problems
+from screen.engines.loading import load_engine
+from screen.engines.model import TRAINING_FILE, Model
+from screen.formats.references.table import References
+from screen.support.arrays import Array
+from screen.training.scoring import score
 
 _RESAMPLES = 1000
 _GROUPINGS = ("all", "group", "state", "size", "edge")
@@ -69,7 +69,7 @@ class Evaluation:
 def evaluate(
     tables: Sequence[Path] | References,
     model: Model | str | Path | None = None,
-    engine: Engine = "mlp",
+    engine: EngineName = DEFAULT_ENGINE,
     folds: Sequence[int] | None = None,
     include_trained: bool = False,
 ) -> Evaluation:
@@ -94,8 +94,8 @@ def evaluate(
         np.isin(references.levels, card.levels), references.levels, model.level(engine, None)
     )
     rows = np.arange(len(references))
-    predicted = predict_all(
-        load_engine(model, engine), references.molecules, rows, references.charges, levels
+    predicted = load_engine(model, engine).predict(
+        references.molecules, rows, references.charges, levels
     )
     medians = training["median_shares"][references.charges - CHARGES[0]]
     baseline = score(references, medians, np.zeros(len(rows), bool))

@@ -1,6 +1,6 @@
 """From labelled rows to a trained, calibrated MLP with its card."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +9,22 @@ import torch
 from schemas.errors import InputError
 from schemas.limits import CHARGES
 from schemas.model_card import DataSource, EngineCard, MlpCard, NetworkSettings, TrainingSettings
-from screen.features.ecfp import ecfp_counts
-from screen.features.vocabulary import Vocabulary
-from screen.kernels import Array
-from screen.models.inputs import Inputs
-from screen.models.mlp import MlpEngine
-from screen.models.shared import copy_weights
-from screen.progress import Report, renamed, silent
-from screen.references.table import References
+from screen.engines.mlp.engine import MlpEngine
+from screen.formats.references.table import References
+from screen.spectra.spectra import Spectra
+from screen.structures.ecfp import ecfp_counts
+from screen.structures.vocabulary import Vocabulary
+from screen.support.arrays import Array
+from screen.support.progress import Report, renamed, silent
 from screen.training.calibration import calibrate_card, held_back
-from screen.training.labels import (
-    Labels,
+from screen.training.cards import (
     common_fragments,
     dft_sources,
     extended_levels,
     learn_domain,
     main_level,
 )
-from screen.training.mlp_trainer import Examples, MlpTrainer
+from screen.training.mlp_trainer import MlpTrainer, TrainingSet
 
 # With this many rows in a charge, the network is trusted alone. With fewer, it shares the
 # answer with that charge's median spectrum.
@@ -41,7 +39,8 @@ _UNLABELLED_GROUP_REPEATS = 5
 _SMALL_ATOMS = 30
 # The first layer must stay small enough to ship, and to stay in the processor's cache.
 _MAX_MODELLED_FRAGMENTS = 12_000
-_BATCH = 4096
+# The commonest fragments are counted in about this many molecules.
+_COUNTED_MOLECULES = 32_768
 # The second phase, which adds the rows that calibration held back.
 _SECOND_PHASE_EPOCHS, _SECOND_PHASE_RATE = 0.15, 0.2
 
@@ -52,39 +51,43 @@ class MlpRecipe:
     training: TrainingSettings
     dft: References
     validation: References | None = None
-    modelled: list[Labels] = field(default_factory=list)
+    modelled: list[Spectra] = field(default_factory=list)
     teacher: EngineCard | None = None
     start: MlpEngine | None = None
 
     def train(self, work: Path, device: torch.device, report: Report = silent) -> MlpEngine:
         engine, examples = self.prepare()
         card = engine.card
+        repeats = _repeats(self.dft.spectra, *self.modelled)
+        first_repeats = repeats.copy()
         if self.validation:
             held = self.validation.where(np.isin(self.validation.levels, card.levels))
-            validation = _examples(engine, [Labels.of(held)]) if held else None
-            trainer = MlpTrainer(engine, examples, self.training, device)
-            card.epochs_trained = trainer.fit(validation, work / "mlp.safetensors", report)
+            validation = TrainingSet(engine, [held.spectra]) if held else None
         else:
             # A network that is meant to stop early, as the paper's is, has only the one phase.
             is_held = held_back(self.dft) & (self.training.patience is None)
-            held, repeats = self.dft.where(is_held), examples.repeats.copy()
-            repeats[np.flatnonzero(is_held)] = 0
-            trainer = MlpTrainer(engine, replace(examples, repeats=repeats), self.training, device)
-            card.epochs_trained = trainer.fit(None, work / "mlp.safetensors", report)
+            held = self.dft.where(is_held)
+            validation = None
+            first_repeats[np.flatnonzero(is_held)] = 0
+        trainer = MlpTrainer(engine, examples, first_repeats, self.training, device)
+        card.epochs_trained = trainer.fit(validation, work / "mlp.safetensors", report)
         if held:
-            calibrate_card(engine, card, held)
+            calibrate_card(engine, held)
         if held and not self.validation:
             changes = {
                 "epochs": max(1, round(_SECOND_PHASE_EPOCHS * self.training.epochs)),
                 "learning_rate": _SECOND_PHASE_RATE * self.training.learning_rate,
             }
-            trainer = MlpTrainer(engine, examples, self.training.model_copy(update=changes), device)
+            trainer = MlpTrainer(
+                engine, examples, repeats, self.training.model_copy(update=changes), device
+            )
             card.epochs_trained += trainer.fit(
                 None, work / "mlp-all-rows.safetensors", renamed(report, "MLP epochs, all rows")
             )
-        return engine.to(torch.device("cpu"))
+        engine.network.cpu()
+        return engine
 
-    def prepare(self) -> tuple[MlpEngine, Examples]:
+    def prepare(self) -> tuple[MlpEngine, TrainingSet]:
         """The untrained engine, and its training rows, those from DFT first."""
         before = self.start.card if self.start else None
         vocabulary, n_dft_fragments = self._vocabulary()
@@ -109,10 +112,10 @@ class MlpRecipe:
             n_dft_fragments=n_dft_fragments,
         )
         torch.manual_seed(self.training.seed)
-        engine = MlpEngine.untrained(card, vocabulary)
+        engine = MlpEngine(card, vocabulary)
         if self.start:
-            copy_weights(self.start.network, engine.network)
-        examples = _examples(engine, [Labels.of(self.dft), *self.modelled])
+            engine.start_from(self.start)
+        examples = TrainingSet(engine, [self.dft.spectra, *self.modelled])
         if self.network.output == "abs" and self.network.network_per_band:
             mean_shares = torch.from_numpy(examples.shares.mean(axis=0, dtype=np.float32))
             engine.network.start_at_spectrum(mean_shares, is_trained=self.start is not None)
@@ -146,7 +149,7 @@ class MlpRecipe:
         ), n_from_dft
 
     def _commonest_modelled_fragments(self) -> Array:
-        stride = sum(map(len, self.modelled)) // (8 * _BATCH) + 1
+        stride = sum(map(len, self.modelled)) // _COUNTED_MOLECULES + 1
         subsets = (
             part.molecules.skeletons.take(np.arange(0, len(part), stride)) for part in self.modelled
         )
@@ -157,7 +160,7 @@ class MlpRecipe:
         order = np.argsort(-n_molecules, kind="stable")[:_MAX_MODELLED_FRAGMENTS]
         return identifiers[order[n_molecules[order] >= self.network.min_molecules]]
 
-    def _lean_on_medians(self, engine: MlpEngine, examples: Examples) -> None:
+    def _lean_on_medians(self, engine: MlpEngine, examples: TrainingSet) -> None:
         medians = self.dft.median_shares()
         n_rows = np.array([(examples.charges == charge).sum() for charge in CHARGES])
         rare = medians.any(axis=1) & self.network.median_for_rare_charges
@@ -166,24 +169,7 @@ class MlpRecipe:
         engine.network.trust.copy_(torch.from_numpy(trust))
 
 
-def _examples(engine: MlpEngine, parts: list[Labels]) -> Examples:
-    """The first part is from DFT."""
-    inputs = [
-        engine.inputs(part.molecules.between(first, first + _BATCH))
-        for part in parts
-        for first in range(0, len(part), _BATCH)
-    ]
-
-    def joined(name: str) -> Array:
-        return np.concatenate([getattr(part, name) for part in parts])
-
-    names, level_of_row = np.unique(joined("levels").astype(str), return_inverse=True)
-    level_index = np.array([engine.card.levels.index(name) for name in names])[level_of_row]
-    targets = map(joined, ("shares", "totals", "degeneracy"))
-    return Examples(Inputs.join(inputs), joined("charges"), level_index, *targets, _repeats(*parts))  # type: ignore[call-arg]
-
-
-def _repeats(dft: Labels, *modelled: Labels) -> Array:
+def _repeats(dft: Spectra, *modelled: Spectra) -> Array:
     """How often an epoch shows each row."""
     if not modelled:
         return np.ones(len(dft), np.int64)

@@ -1,19 +1,21 @@
 """The MLP's training loop."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from schemas.grid import BANDS, BIN_WIDTH
+from schemas.grid import BANDS
 from schemas.model_card import TrainingSettings
-from screen.kernels import Array
-from screen.models.inputs import Inputs
-from screen.models.mlp import MlpEngine
-from screen.models.network import Batch, Output
-from screen.progress import Report, silent
+from screen.engines.expected_error import degeneracy_in
+from screen.engines.mlp.engine import MlpEngine
+from screen.engines.mlp.inputs import Inputs
+from screen.engines.mlp.network import Batch, Output
+from screen.spectra.distance import emd
+from screen.spectra.spectra import Spectra
+from screen.support.arrays import Array
+from screen.support.progress import Report, silent
 from screen.training.checkpoint import Checkpoint, signature
 from screen.training.optimiser import Adam, one_cycle
 
@@ -21,19 +23,32 @@ from screen.training.optimiser import Adam, one_cycle
 TOTAL_WEIGHT = 8.0
 _DEGENERACY_WEIGHT = 10.0
 _VALIDATION_BATCH = 1024
+_FINGERPRINT_BATCH = 4096
 
 
-@dataclass(frozen=True)
-class Examples:
-    """One molecule and spectrum a row. An epoch shows each row `repeats` times."""
+class TrainingSet:
+    """`Spectra` that have one molecule a row, joined into the network's inputs and targets."""
 
-    inputs: Inputs
-    charges: Array
-    level_index: Array
-    shares: Array
-    totals: Array
-    degeneracy: Array
-    repeats: Array
+    def __init__(self, engine: MlpEngine, parts: list[Spectra]) -> None:
+        batches = (
+            part.molecules.between(first, first + _FINGERPRINT_BATCH)
+            for part in parts
+            for first in range(0, len(part), _FINGERPRINT_BATCH)
+        )
+        self.inputs = Inputs.join(list(map(engine.inputs, batches)))
+        self.charges = np.concatenate([part.charge for part in parts])
+        self.shares = np.concatenate([part.shares for part in parts])
+        # Targets that are not known are NaN.
+        self.totals = np.concatenate([part.known_totals for part in parts])
+        self.degeneracy = np.concatenate(
+            [
+                np.full(len(part), np.nan) if part.signs is None else degeneracy_in(part.signs)
+                for part in parts
+            ]
+        )
+        levels = np.concatenate([part.level.astype(str) for part in parts])
+        names, name_of_row = np.unique(levels, return_inverse=True)
+        self.level_index = np.array([engine.card.levels.index(name) for name in names])[name_of_row]
 
     def __len__(self) -> int:
         return len(self.charges)
@@ -48,17 +63,20 @@ class MlpTrainer:
     def __init__(
         self,
         engine: MlpEngine,
-        examples: Examples,
+        examples: TrainingSet,
+        repeats: Array,
         settings: TrainingSettings,
         device: torch.device,
     ) -> None:
+        """An epoch shows each row as often as `repeats` says."""
+        self._repeats = repeats
         self._network = engine.network.to(device)
         self._card, self._examples, self._device = engine.card, examples, device
         self._settings = settings
         self._adam = Adam(dict(self._network.named_parameters()))
 
     def fit(
-        self, validation: Examples | None, checkpoint_path: Path, report: Report = silent
+        self, validation: TrainingSet | None, checkpoint_path: Path, report: Report = silent
     ) -> int:
         """Train, keep the weights that validate best, and return the number of epochs run."""
         settings, weights = self._settings, self._network.state_dict()
@@ -87,9 +105,7 @@ class MlpTrainer:
         settings = self._settings
         # Seeding by epoch makes a resumed run equal to an undisturbed one.
         random = np.random.default_rng([settings.seed, epoch])
-        order = random.permutation(
-            np.repeat(np.arange(len(self._examples)), self._examples.repeats)
-        )
+        order = random.permutation(np.repeat(np.arange(len(self._examples)), self._repeats))
         for first in range(0, len(order), settings.batch_size):
             progress = (epoch + first / len(order)) / settings.epochs
             rate = settings.learning_rate * (one_cycle(progress) if settings.one_cycle else 1)
@@ -112,7 +128,7 @@ class MlpTrainer:
         self._adam.step_rows("fragments", used, fragments, learning_rate)
 
     @torch.no_grad()
-    def _validate(self, examples: Examples) -> float:
+    def _validate(self, examples: TrainingSet) -> float:
         total = 0.0
         for rows in np.array_split(
             np.arange(len(examples)), -(-len(examples) // _VALIDATION_BATCH)
@@ -121,7 +137,7 @@ class MlpTrainer:
             total += float(self._losses(predicted, examples, rows).sum())
         return total / len(examples)
 
-    def _losses(self, predicted: Output, examples: Examples, rows: Array) -> Tensor:
+    def _losses(self, predicted: Output, examples: TrainingSet, rows: Array) -> Tensor:
         targets = (examples.shares, examples.totals, examples.degeneracy)
         true = Output(*(torch.from_numpy(values[rows]).to(predicted.shares) for values in targets))
         missed = (
@@ -143,8 +159,7 @@ def _spectrum_losses(
     for index, band in enumerate(BANDS):
         true = true_shares[:, band]
         scale = ratios[:, index, None] if intensities == "absolute" else 1
-        emd = (shares[:, band] * scale - true).cumsum(dim=1).abs().sum(dim=1) * BIN_WIDTH
-        losses = losses + emd * (true.sum(dim=1) > 0)
+        losses = losses + emd(shares[:, band] * scale, true) * (true.sum(dim=1) > 0)
     if intensities == "totals":
         losses = losses + TOTAL_WEIGHT * ratios.log().abs().sum(dim=1)
     return losses

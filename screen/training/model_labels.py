@@ -8,19 +8,17 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from schemas.limits import CHARGES
-from schemas.model_card import EngineCard
-from screen.files.outputs import replacing
-from screen.kernels import Array
-from screen.models.domain import known_charges
-from screen.models.engines import Engine, predict_all
-from screen.models.expected_error import SIGNS
-from screen.progress import Report
+from screen.engines.domain import known_charges
+from screen.engines.engine import Engine
+from screen.spectra.spectra import Spectra
 from screen.structures import enumeration
 from screen.structures.groups import GROUP_BIT
 from screen.structures.lattice import benzenoid_skeletons
 from screen.structures.molecules import Molecules
 from screen.structures.sampling import Sampler
-from screen.training.labels import Labels
+from screen.support.arrays import Array
+from screen.support.atomic import replacing
+from screen.support.progress import Report
 
 # Share of the labels, carbons, and what is drawn. Cost grows as the cube of the size.
 # Most random flakes are crowded radicals, and most that people calculate are neither.
@@ -36,13 +34,11 @@ _TIERS = (
     (0.014, (100, 150), "tame"),
     (0.005, (150, 200), "any"),
 )
+_KEPT = ("totals", "charge", "absolute", "expected_error", "signs")
 _CHARGES_PER_MOLECULE = 2
 _MOLECULES_PER_FILE = 1000
 _SHARE_AT_OTHER_LEVELS = 0.2
 _ENUMERATED_HEXAGONS = {9: 0.1, 10: 0.12, 11: 0.2, 12: 0.38, 13: 0.2}
-_DEGENERACY_SIGNS = [
-    index for index, name in enumerate(SIGNS) if name.startswith("near-degenerate")
-]
 
 
 @dataclass(frozen=True)
@@ -50,56 +46,55 @@ class Labeller:
     """`unseen_keys` are skeletons that are kept for testing, and so get no label either."""
 
     teacher: Engine
-    card: EngineCard
     unseen_keys: Array
     seed: int
 
-    def label(self, n_labels: int, known: Molecules, folder: Path, report: Report) -> list[Labels]:
+    def label(self, n_labels: int, known: Molecules, folder: Path, report: Report) -> list[Spectra]:
         """Label `known` molecules and about `n_labels` rows of new ones.
 
         `folder` keeps each part.
         """
-        parts: list[Labels] = []
+        parts: list[Spectra] = []
         for index, (molecules, n_charges) in enumerate(self._molecules(n_labels, known)):
             report("model labels", min(sum(map(len, parts)), n_labels - 1), n_labels)
             path = folder / f"{index}.safetensors"
             if not path.exists():
                 with replacing(path) as partial:
                     partial.write_bytes(save(self._labelled(molecules, n_charges, index)))
-            stored = load_file(path)
-            skeletons = molecules.skeletons.take(stored.pop("molecule"))
-            parts.append(
-                Labels(
-                    Molecules(skeletons),
-                    levels=np.array(self.card.levels)[stored.pop("level")],
-                    **stored,
-                )
-            )
+            parts.append(self._as_spectra(load_file(path), molecules))
         report("model labels", n_labels, n_labels)
         return [part for part in parts if len(part)]
 
     def _labelled(self, molecules: Molecules, n_charges: int, index: int) -> dict[str, Array]:
         random = np.random.default_rng([self.seed, index])
-        allowed = known_charges(self.card.domain, molecules["groups"])
+        allowed = known_charges(self.teacher.card.domain, molecules["groups"])
         allowed[np.isin(molecules.structure_key, self.unseen_keys)] = False
         ranks = np.argsort(np.argsort(random.random(allowed.shape) - allowed))
         molecule, charge_index = np.nonzero(allowed & (ranks < n_charges))
-        charges, levels = np.array(CHARGES)[charge_index], self.card.levels
+        charges, levels = np.array(CHARGES)[charge_index], self.teacher.card.levels
         level = random.integers(len(levels), size=len(molecules))
         at_main_level = random.random(len(level)) > _SHARE_AT_OTHER_LEVELS
-        level[at_main_level] = levels.index(self.card.main_level)
-        result = predict_all(
-            self.teacher, molecules, molecule, charges, np.array(levels)[level[molecule]]
+        level[at_main_level] = levels.index(self.teacher.card.main_level)
+        spectra = self.teacher.predict(
+            molecules, molecule, charges, np.array(levels)[level[molecule]]
         )
-        assert result.signs is not None
-        return {
+        return {name: getattr(spectra, name) for name in _KEPT} | {
             "molecule": np.ascontiguousarray(molecule),
-            "charges": charges,
             "level": level[molecule],
-            "shares": result.shares.astype(np.float16),
-            "totals": np.where(result.absolute[:, None], result.totals, np.nan),
-            "degeneracy": result.signs[:, _DEGENERACY_SIGNS].sum(axis=1),
+            "shares": spectra.shares.astype(np.float16),
         }
+
+    def _as_spectra(self, stored: dict[str, Array], molecules: Molecules) -> Spectra:
+        """Training wants one molecule for each row."""
+        return Spectra(
+            **{name: stored[name] for name in _KEPT},  # type: ignore[arg-type]
+            shares=stored["shares"],
+            level=np.array(self.teacher.card.levels)[stored["level"]],
+            engine=self.teacher.name,
+            model=self.teacher.model_hash,
+            molecules=molecules.take(stored["molecule"]),
+            molecule_of_row=np.arange(len(stored["molecule"])),
+        )
 
     def _molecules(self, n_labels: int, known: Molecules) -> Iterator[tuple[Molecules, int]]:
         """Batches with the number of charges to label. Small molecules are cheap, and get all."""

@@ -11,16 +11,16 @@ from schemas.errors import InputError
 from schemas.grid import BAND_NAMES, BANDS, EDGES
 from schemas.model_card import NetworkSettings, PhysicsCard, PhysicsSettings
 from schemas.references import REFERENCE_COLUMNS
-from screen.features.ecfp import RADIUS
-from screen.features.vocabulary import Vocabulary
-from screen.models.physics import PhysicsEngine, one_thread
-from screen.models.shared import copy_weights
-from screen.progress import Report, renamed, silent
-from screen.references.table import References
-from screen.spectra import join_bands
+from screen.engines.devices import one_thread
+from screen.engines.physics.engine import PhysicsEngine
+from screen.formats.references.table import References
+from screen.spectra.spectra import Spectra
+from screen.structures.ecfp import RADIUS
+from screen.structures.flat_layout import COVERED_GROUPS
+from screen.structures.vocabulary import Vocabulary
+from screen.support.progress import Report, renamed, silent
 from screen.training.calibration import calibrate_card, held_back
-from screen.training.labels import (
-    Labels,
+from screen.training.cards import (
     common_fragments,
     dft_sources,
     extended_levels,
@@ -28,7 +28,6 @@ from screen.training.labels import (
     main_level,
 )
 from screen.training.physics_trainer import PhysicsTrainer
-from screen.vibrations.framework import COVERED_GROUPS
 
 # The second phase adds the rows that calibration held back.
 _SECOND_PHASE_STEPS, _SECOND_PHASE_RATE = 0.5, 0.6
@@ -41,7 +40,7 @@ class PhysicsRecipe:
     settings: PhysicsSettings
     references: References
     start: PhysicsEngine | None = None
-    rehearsal: list[Labels] = field(default_factory=list)
+    rehearsal: list[Spectra] = field(default_factory=list)
 
     def train(self, work: Path, report: Report = silent) -> PhysicsEngine:
         rows = self.references.where(self.references.molecules["groups"] & ~COVERED_GROUPS == 0)
@@ -57,7 +56,7 @@ class PhysicsRecipe:
                 first_steps = max(1, round(settings.steps * (1 - _SECOND_PHASE_STEPS)))
                 first = settings.model_copy(update={"steps": first_steps})
                 self._fit(engine, rows.where(~is_held), first, work / "physics.safetensors", report)
-                calibrate_card(engine, engine.card, rows.where(is_held).dft_spectra())
+                calibrate_card(engine, rows.where(is_held).dft_spectra())
                 changes = {
                     "steps": max(1, settings.steps - first_steps),
                     "learning_rate": settings.learning_rate * _SECOND_PHASE_RATE,
@@ -82,11 +81,11 @@ class PhysicsRecipe:
         )
         familiar = common_fragments(rows.molecules, RADIUS, NetworkSettings().min_molecules)
         if self.start:
-            familiar = np.union1d(familiar, self.start.familiar.identifiers)
+            familiar = np.union1d(familiar, self.start.vocabulary.identifiers)
         torch.manual_seed(self.settings.seed)
         engine = PhysicsEngine(card, Vocabulary(familiar))
         if self.start:
-            copy_weights(self.start.network, engine.network)
+            engine.start_from(self.start)
         return engine
 
     def _fit(
@@ -101,15 +100,10 @@ class PhysicsRecipe:
         PhysicsTrainer(engine.network, engine.card, joined, settings).fit(checkpoint, report)
 
 
-def _as_references(labels: Labels) -> References:
-    intensity = join_bands(labels.shares, np.nan_to_num(labels.totals, nan=1))
-    columns = {
-        "charge": labels.charges,
-        "level": labels.levels,
-        "absolute": np.isfinite(labels.totals[:, 0]),
-    }
+def _as_references(labels: Spectra) -> References:
+    columns = {"charge": labels.charge, "level": labels.level, "absolute": labels.absolute}
     for name, band in zip(BAND_NAMES, BANDS, strict=True):
         edges = np.tile(EDGES[band.start : band.stop + 1], (len(labels), 1))
-        columns |= {name: intensity[:, band], f"{name}_edges": edges}
+        columns |= {name: labels.intensity[:, band], f"{name}_edges": edges}
     frame = pl.DataFrame(columns).cast({name: REFERENCE_COLUMNS[name] for name in columns})
     return References(frame, labels.molecules)

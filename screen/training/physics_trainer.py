@@ -10,15 +10,16 @@ from torch import Tensor
 
 from schemas.grid import BAND_NAMES
 from schemas.model_card import PhysicsCard, PhysicsSettings
-from screen.kernels import Array
-from screen.progress import Report, silent
-from screen.references.table import References
+from screen.engines.physics.network import VibrationalNetwork, Vibrations
+from screen.engines.physics.species import Body, Species
+from screen.formats.references.table import References
+from screen.spectra.distance import emd_of_cumulative
+from screen.support.arrays import Array
+from screen.support.progress import Report, silent
 from screen.training.checkpoint import Checkpoint, signature
 from screen.training.dipole_targets import aligned_dipole_derivatives
 from screen.training.mlp_trainer import TOTAL_WEIGHT
 from screen.training.optimiser import Adam, one_cycle
-from screen.vibrations.network import VibrationalNetwork, Vibrations
-from screen.vibrations.species import Body, Species
 
 # Each line is a logistic step of this width, in cm⁻¹, in the cumulative spectrum.
 _STEP_WIDTH = 4.0
@@ -72,7 +73,7 @@ class PhysicsTrainer:
         settings, chances = self._settings, self._chances()
         tensors = self._network.state_dict() | self._adam.state
         checkpoint = Checkpoint(
-            checkpoint_path, signature(settings, self._levels, self._references.on_grid[0])
+            checkpoint_path, signature(settings, self._levels, self._references.spectra.shares)
         )
         for step in range(checkpoint.restore(tensors).get("step", 0), settings.steps):
             report("physics steps", step, settings.steps)
@@ -163,7 +164,7 @@ def _loss(result: Vibrations, example: _Example) -> Tensor:
         cumulative = steps @ result.intensities
         cumulative = cumulative - cumulative[0]
         total = cumulative[-1] + 1e-6
-        emd = (cumulative / total - band.cumulative).abs() @ band.widths
+        emd = emd_of_cumulative(cumulative / total, band.cumulative, band.widths)
         loss = loss + _OUTLIER_EMD * (emd / _OUTLIER_EMD).log1p()
         if band.total is not None:
             loss = loss + TOTAL_WEIGHT * (total / band.total).log().abs()

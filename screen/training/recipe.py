@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from schemas.convention import describe_convention
+from schemas.engines import MLP, PHYSICS, EngineName
 from schemas.errors import InputError, refuse_options
 from schemas.job import Device
 from schemas.limits import CHARGE_NAMES
@@ -18,17 +19,18 @@ from schemas.model_card import ChargeEncoding, Intensities, ModelCard, PhysicsSe
 from schemas.references import N_FOLDS
 from schemas.validation import Record
 from screen.dft import OWN_RESULTS
-from screen.files.outputs import require_unused_folder
-from screen.kernels import Array
-from screen.models.devices import choose_device
-from screen.models.engines import load_engine
-from screen.models.folder import CARD_FILE, TRAINING_FILE, Model, write_model
-from screen.models.mlp import MlpEngine
-from screen.models.physics import PhysicsEngine
-from screen.progress import Report, silent
-from screen.references.table import References
+from screen.engines.devices import choose_device
+from screen.engines.engine import Engine
+from screen.engines.loading import load_engine
+from screen.engines.mlp.engine import MlpEngine
+from screen.engines.model import CARD_FILE, TRAINING_FILE, Model, write_model
+from screen.engines.physics.engine import PhysicsEngine
+from screen.formats.outputs import require_unused_folder
+from screen.formats.references.table import References
+from screen.spectra.spectra import Spectra
+from screen.support.arrays import Array
+from screen.support.progress import Report, silent
 from screen.training.checkpoint import signature
-from screen.training.labels import Labels
 from screen.training.mlp_recipe import MlpRecipe
 from screen.training.model_labels import Labeller
 from screen.training.physics_recipe import PhysicsRecipe
@@ -48,7 +50,7 @@ class Training(Record):
     """docs/training.md explains each field. None leaves the choice to the preset."""
 
     preset: Literal["default", "paper"] = "default"
-    engine: Literal["both", "mlp", "physics"] | None = None
+    engine: Literal["both", EngineName] | None = None
     folds: Annotated[list[Fold], Field(min_length=1)] | None = None
     validation_fold: Fold | None = None
     charge_encoding: ChargeEncoding | None = None
@@ -96,7 +98,7 @@ class _Run:
     ) -> None:
         self._options, self._work, self._report = options, work, report
         self._device = choose_device(options.device)
-        self._engine = options.engine or ("mlp" if options.preset == "paper" else "both")
+        self._engine = options.engine or (MLP if options.preset == "paper" else "both")
         _refuse_idle_options(options, self._engine)
         self._start = Model(options.start_from) if options.start_from else None
         calculated = everything.where(pl.col("kind") == "dft")
@@ -124,8 +126,8 @@ class _Run:
             raise InputError("start_from keeps that model's network: give no preset or encoding")
 
     def train(self) -> tuple[ModelCard, dict[str, dict[str, Array]]]:
-        physics = self._train_physics() if self._engine != "mlp" else None
-        mlp = self._train_mlp(physics) if self._engine != "physics" else None
+        physics = self._train_physics() if self._engine != MLP else None
+        mlp = self._train_mlp(physics) if self._engine != PHYSICS else None
         learned = self._rows if physics else self._spectra
         keys = learned.molecules.structure_key
         if mlp and mlp.card.training.patience and self._options.validation_fold is not None:
@@ -136,11 +138,7 @@ class _Run:
             "keys": np.unique(keys).view(np.uint8),
             "median_shares": self._spectra.median_shares(),
         }
-        files = {
-            name: engine.to_arrays()
-            for name, engine in (("mlp", mlp), ("physics", physics))
-            if engine
-        }
+        files = {str(engine.name): engine.to_arrays() for engine in (mlp, physics) if engine}
         card = ModelCard(mlp=mlp.card if mlp else None, physics=physics.card if physics else None)
         card.notes = _notes(card, self._options)
         return card, files | {TRAINING_FILE: seen}
@@ -148,7 +146,7 @@ class _Run:
     def _train_physics(self) -> PhysicsEngine:
         settings, start, rehearsal = PhysicsSettings(seed=self._options.seed), None, []
         if self._start:
-            start = cast(PhysicsEngine, load_engine(self._start, "physics"))
+            start = cast(PhysicsEngine, load_engine(self._start, PHYSICS))
             rehearsal = self._labels(start, _PHYSICS_REHEARSAL)
             settings.learning_rate *= _TUNING_RATE
             settings.steps = min(settings.steps, _STEPS_PER_ROW * (len(self._rows) + 100))
@@ -158,15 +156,11 @@ class _Run:
     def _train_mlp(self, physics: PhysicsEngine | None) -> MlpEngine:
         options = self._options
         network, training = PRESETS[options.preset]
-        start = cast(MlpEngine, load_engine(self._start, "mlp")) if self._start else None
+        start = cast(MlpEngine, load_engine(self._start, MLP)) if self._start else None
         teacher = physics or start
-        n_labels = (
-            options.labels
-            if options.labels is not None
-            else _MLP_REHEARSAL
-            if start
-            else DEFAULT_LABELS
-        )
+        n_labels = options.labels
+        if n_labels is None:
+            n_labels = _MLP_REHEARSAL if start else DEFAULT_LABELS
         modelled = self._labels(teacher, n_labels) if teacher and n_labels else []
         if options.preset == "default" and sum(map(len, modelled)) > len(self._spectra):
             training = WITH_MODEL_LABELS
@@ -191,17 +185,17 @@ class _Run:
         )
         return recipe.train(self._work, self._device, self._report)
 
-    def _labels(self, teacher: MlpEngine | PhysicsEngine, n_labels: int) -> list[Labels]:
+    def _labels(self, teacher: Engine, n_labels: int) -> list[Spectra]:
         seed, known = self._options.seed, self._spectra.molecules
         run = signature(
             n_labels, seed, self._unseen, known.structure_key, *teacher.to_arrays().values()
         )
-        labeller = Labeller(teacher, teacher.card, self._unseen, seed)
-        return labeller.label(n_labels, known, self._work / f"labels-{run[:16]}", self._report)
+        labeller = Labeller(teacher, self._unseen, seed)
+        return labeller.label(n_labels, known, self._work / f"spectra-{run[:16]}", self._report)
 
 
 def _refuse_idle_options(options: Training, engine: str) -> None:
-    if engine == "physics":
+    if engine == PHYSICS:
         refuse_options(
             "is for the MLP, and does not go with --engine physics",
             preset=options.preset == "paper",
@@ -211,9 +205,9 @@ def _refuse_idle_options(options: Training, engine: str) -> None:
             labels=options.labels,
             device=options.device == "cuda",
         )
-    if engine == "mlp":
+    if engine == MLP:
         refuse_options("is for the physics engine, which this does not train", steps=options.steps)
-    if engine == "mlp" and not options.start_from:
+    if engine == MLP and not options.start_from:
         refuse_options(
             "needs a teacher: --engine both, or --start-from", labels=options.labels or None
         )

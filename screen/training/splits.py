@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from schemas.engines import MLP, PHYSICS
 from schemas.errors import InputError
 from schemas.references import N_FOLDS
-from screen.models.folder import CARD_FILE, Model
-from screen.progress import Report, silent
-from screen.references.table import References
+from screen.engines.model import CARD_FILE, Model
+from screen.formats.references.table import References
+from screen.support.progress import Report, silent
 from screen.training.evaluation import Evaluation, evaluate
 from screen.training.recipe import Training, train
 
@@ -56,7 +57,7 @@ def _for_fold(report: Report, fold: int) -> Report:
 
 def _test(references: References, model: Model, folds: list[int]) -> Evaluation | None:
     try:
-        return evaluate(references, model, "mlp" if model.card.mlp else "physics", folds)
+        return evaluate(references, model, MLP if model.card.mlp else PHYSICS, folds)
     except InputError:
         # No row is left to test on, which takes nothing from the model.
         return None

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import warnings
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -14,12 +13,13 @@ import pytest
 
 import screen
 from actors.cluster import cluster
-from actors.inference import send_inference_to
 from jobs.screening import run
 from schemas.errors import JobError
 from schemas.job import load_job
+from screen.engines.loading import load_engine
+from screen.engines.model import Model
 from tests.actors.conftest import JOB, finishes, has_shards, living, needs_namespace, wait_until
-from tests.helpers import PAHSCREEN, ROOT, emd, file_digests, run_command
+from tests.helpers import PAHSCREEN, PYRENE, ROOT, emd, file_digests, molecules_of, run_command
 
 
 def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
@@ -198,19 +198,19 @@ def test_the_cluster_has_the_allocations_size_and_a_lost_gpu_stops_nothing(monke
         import ray
 
         from actors.pool import start_host
+        from actors.remote_engine import RemoteMlpEngine
 
         resources = ray.cluster_resources()
         assert resources["CPU"] == 1
         assert resources["memory"] + resources["object_store_memory"] < 2 << 30
         host = start_host(list, environment, max_restarts=0)
         ray.kill(host)
-        engine = SimpleNamespace(infer=lambda batch: "on the CPU")
-        send_inference_to(engine, host, may_use_cpu=False)
+        local = load_engine(Model(), "mlp")
+        asked = (molecules_of(PYRENE), np.array([0]), np.array([1]), "b3lyp/4-31g")
         with pytest.raises(JobError, match="the GPU is lost"):
-            engine.infer([])
-        engine.infer = lambda batch: "on the CPU"
-        send_inference_to(engine, host, may_use_cpu=True)
-        assert engine.infer([]) == "on the CPU"
+            RemoteMlpEngine(local, host, may_use_cpu=False).predict(*asked)
+        on_cpu = RemoteMlpEngine(local, host, may_use_cpu=True).predict(*asked)
+        np.testing.assert_array_equal(on_cpu.intensity, screen.predict(PYRENE, 1).intensity)
 
 
 def test_a_read_only_install_and_home(tmp_path):

@@ -14,7 +14,7 @@ import screen
 from schemas.errors import InputError
 from schemas.job import load_job
 from screen.dft import OWN_RESULTS
-from screen.models.folder import Model
+from screen.engines.model import Model
 from tests import helpers as h
 
 DB = "<the database>"

@@ -9,10 +9,10 @@ from astropy.io import fits
 from matplotlib.figure import Figure
 from PIL import Image
 
+from benchmarks.papers.results import Results
 from schemas.errors import InputError
 from screen.dft import OWN_RESULTS
-from screen.files.outputs import Output
-from screen.papers.results import Results
+from screen.formats.outputs import Output
 from screen.plots.style import save_figure
 from tests import helpers as h
 

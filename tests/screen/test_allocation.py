@@ -1,6 +1,6 @@
 import os
 
-from screen import allocation
+from screen.support import allocation
 
 
 def test_cpus_are_the_least_of_affinity_and_slurms(monkeypatch):

@@ -15,8 +15,8 @@ from screen.dft.input_files import write_inputs
 from screen.dft.modes import harmonic_lines
 from screen.dft.results_table import ResultsTable, failed_row
 from screen.dft.tasks import Request, make_tasks
-from screen.references.pahdb_xml import read_pahdb
-from screen.references.table import References
+from screen.formats.references.pahdb_xml import read_pahdb
+from screen.formats.references.table import References
 from screen.structures.connectivity import smiles_from_geometry
 from screen.structures.geometry import Geometry, embed
 from screen.structures.groups import GROUP_BIT

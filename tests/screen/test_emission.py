@@ -5,12 +5,12 @@ from scipy.integrate import quad
 import screen
 from schemas.bands import BAND_WINDOWS_UM, band_column
 from schemas.errors import InputError
-from screen.emission.bands import WINDOWS
-from screen.emission.cascade import emit_bins, emit_lines
-from screen.emission.profiles import profile_matrix
-from screen.emission.thermal import ERG_PER_EV, Modes
-from screen.references.pahdb_xml import read_pahdb
-from screen.spectra import bin_lines
+from screen.formats.references.pahdb_xml import read_pahdb
+from screen.spectra.bands import WINDOWS
+from screen.spectra.binning import bin_lines
+from screen.spectra.cascade import emit_bins, emit_lines
+from screen.spectra.profiles import profile_matrix
+from screen.spectra.thermal import ERG_PER_EV, Modes
 from tests.helpers import CORONENE
 
 # NASA's reference values are for this energy.

@@ -4,7 +4,7 @@ from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
 from schemas.job import load_job
-from screen.libraries.enumerated import count_benzenoids, list_benzenoids
+from screen.pipeline.libraries.enumerated import count_benzenoids, list_benzenoids
 from screen.structures.canonical import key_words
 from tests.helpers import benzenoid_batches
 

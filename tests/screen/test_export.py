@@ -8,10 +8,10 @@ from astropy.table import Table
 
 import screen
 from schemas.errors import InputError
-from screen.files.outputs import Output
+from screen.formats.outputs import Output
+from screen.formats.references.importing import import_references
 from screen.plots.database import KINDS
 from screen.plots.style import save_figure
-from screen.references.importing import import_references
 from tests import helpers as h
 from tests.helpers import screen_in_process
 

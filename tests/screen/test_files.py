@@ -13,8 +13,8 @@ from rdkit import Chem
 
 import screen
 from schemas.errors import InputError
-from screen.files import molecule_tables
-from screen.files.formats import read_rows
+from screen.formats.molecules import tables as molecule_tables
+from screen.formats.molecules.reading import read_rows
 from screen.structures.geometry import embed
 from tests import helpers as h
 from tests.helpers import molecules_of, screen_in_process
@@ -225,7 +225,7 @@ def test_a_real_list_with_the_identifier_first(tmp_path, data):
 
 
 def test_predict_keeps_a_field_that_only_a_late_record_has(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("screen.files.records._RECORDS_PER_BLOCK", 1)
+    monkeypatch.setattr("screen.formats.molecules.records._RECORDS_PER_BLOCK", 1)
     record = Chem.MolToMolBlock(Chem.MolFromSmiles(h.PYRENE))
     (tmp_path / "a.sdf").write_text(f"{record}$$$$\n{record}> <note>\nlate\n\n$$$$\n")
     assert cli("predict", "a.sdf", "--out", "a.parquet").ok

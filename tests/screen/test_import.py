@@ -6,10 +6,10 @@ from schemas.errors import InputError
 from screen.dft import OWN_RESULTS
 from screen.dft.input_files import write_inputs
 from screen.dft.tasks import Request, make_tasks
-from screen.references.importing import import_references
-from screen.references.scoring import score
-from screen.references.table import References
+from screen.formats.references.importing import import_references
+from screen.formats.references.table import References
 from screen.structures.geometry import embed
+from screen.training.scoring import score
 from tests import helpers as h
 from tests.helpers import molecules_of, screen_in_process
 from tests.outputs import gaussian_job, gaussian_output, orca_job, orca_output

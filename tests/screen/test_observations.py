@@ -10,15 +10,15 @@ from scipy.optimize import nnls
 import screen
 from benchmarks.accuracy import cube_correlation, real_test
 from benchmarks.mixtures import known_mixtures
+from benchmarks.papers.diagnostics import reproduce_diagnostics
 from schemas.errors import InputError
-from screen.diagnostics import nonnegative
-from screen.files.outputs import Output
-from screen.models.folder import Model
-from screen.observations.maps import write_maps
-from screen.observations.observation import Observation
-from screen.observations.reading import read_observation
-from screen.papers.diagnostics import reproduce_diagnostics
-from screen.references.table import References
+from screen.analysis import nonnegative
+from screen.engines.model import Model
+from screen.formats.observations.maps import write_maps
+from screen.formats.observations.observation import Observation
+from screen.formats.observations.reading import read_observation
+from screen.formats.outputs import Output
+from screen.formats.references.table import References
 from tests.helpers import screen_in_process
 
 MICRONS = np.linspace(5.2, 14.6, 3000)
@@ -63,7 +63,7 @@ def test_charge_and_size_of_known_populations(populations, mixed):
 
 
 def test_continuum_gas_lines_redshift_and_extinction_are_undone(mixed):
-    from screen.observations.preparation import silicate_profile
+    from screen.analysis.preparation import silicate_profile
 
     lines = sum(
         30 * np.exp(-0.5 * ((MICRONS - line) / 0.004) ** 2) for line in (6.985, 8.3, 12.814)
@@ -88,7 +88,7 @@ def test_a_narrow_window_states_its_lower_accuracy(mixed):
 
 
 def test_a_gap_is_left_out(mixed):
-    from screen.diagnostics.source import Source
+    from screen.analysis.source import Source
 
     source = Source.read(
         Observation.of(MICRONS, np.where((MICRONS > 7) & (MICRONS < 8.3), np.nan, mixed)), {}

@@ -12,10 +12,10 @@ import screen
 from schemas.errors import InputError
 from schemas.grid import BANDS, CENTRES
 from screen.dft import OWN_RESULTS
-from screen.models.engines import load_engine
-from screen.models.folder import SHIPPED_MODELS, Model
-from screen.models.precision import MAX_ADDED_EMD, probe_batch, try_precision
-from screen.vibrations.species import Body, Species
+from screen.engines.loading import load_engine
+from screen.engines.mlp.precision import MAX_ADDED_EMD, probe_batch, try_precision
+from screen.engines.model import SHIPPED_MODELS, Model
+from screen.engines.physics.species import Body, Species
 from tests import helpers as h
 from tests.helpers import emd, molecules_of
 

@@ -15,9 +15,9 @@ from specutils import Spectrum
 
 import screen
 from schemas.errors import InputError
-from screen.diagnostics.source import Source
-from screen.observations.observation import Observation
-from screen.observations.reading import read_observation
+from screen.analysis.source import Source
+from screen.formats.observations.observation import Observation
+from screen.formats.observations.reading import read_observation
 from tests import helpers as h
 
 MICRONS = np.linspace(5.25, 14.5, 186)

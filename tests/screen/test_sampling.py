@@ -5,7 +5,7 @@ from rdkit import Chem
 
 from schemas.errors import InputError
 from schemas.job import load_job
-from screen.libraries.enumerated import list_benzenoids
+from screen.pipeline.libraries.enumerated import list_benzenoids
 from tests.helpers import screen_in_process
 
 

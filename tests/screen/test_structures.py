@@ -7,8 +7,8 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
-from screen.features.ecfp import ecfp_counts
 from screen.structures.checks import accept_smiles
+from screen.structures.ecfp import ecfp_counts
 from screen.structures.geometry import CLASH_DISTANCE_ANGSTROM, embed
 from screen.structures.groups import group_names
 from screen.structures.lattice import CENTRE, ROW, benzenoid_skeletons

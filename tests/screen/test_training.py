@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 import screen
+from benchmarks.papers.prediction import reproduce_prediction
 from schemas.errors import InputError
 from schemas.grid import BAND_NAMES, BANDS, EDGES
-from screen.models.folder import Model
-from screen.papers.prediction import reproduce_prediction
+from screen.engines.model import Model
 from screen.training import checkpoint
 from screen.training.evaluation import evaluate
 from screen.training.presets import PRESETS

@@ -8,7 +8,7 @@ from pyscf import dft
 
 from screen.dft.b3lyp.grid import Block
 from screen.dft.b3lyp.orbitals import Orbitals, as_hessian, spread_to_atoms, sum_by_atom
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 # PySCF's "b3lyp" has the VWN-RPA correlation of Gaussian's, which PAHdb used.
 FUNCTIONAL = "b3lyp"

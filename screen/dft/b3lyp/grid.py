@@ -7,7 +7,7 @@ import numpy as np
 from pyscf import dft
 from pyscf.grad.rks import grids_response_cc
 
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 _POINTS_PER_BLOCK = 384
 _NEGLIGIBLE_WEIGHT = 1e-13

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 
 @dataclass(frozen=True)

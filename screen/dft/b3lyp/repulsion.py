@@ -14,7 +14,7 @@ from screen.dft.b3lyp.orbitals import (
     functions_by_atom,
     sum_by_atom,
 )
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 # Made for Coulomb terms alone, but a fifth of exact exchange asks little more of it.
 _FITTING_BASIS = "weigend"
@@ -77,9 +77,8 @@ class Repulsion:
         self._pair_fits = [
             columns.T @ fits for columns, fits in zip(self._occupied, self._mixed_fits, strict=True)
         ]
-        self._density_fit: Array = orbitals.occupancy * sum(
-            np.einsum("pii->p", fits) for fits in self._pair_fits
-        )
+        traces = [np.einsum("pii->p", fits) for fits in self._pair_fits]
+        self._density_fit = orbitals.occupancy * np.sum(traces, axis=0)
         self._metric_slopes = self._fitting.intor("int2c2e_ip1")
 
     def gradient(self) -> Array:

@@ -11,7 +11,7 @@ from screen.dft.b3lyp.orbitals import Orbitals
 from screen.dft.b3lyp.repulsion import FittedIntegrals
 from screen.dft.errors import CalculationError
 from screen.dft.memory import EXCHANGE_CACHE_BYTES
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 # The response is smooth, so it needs fewer points than the energy.
 _GRID = (30, 110)

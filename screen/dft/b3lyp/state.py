@@ -11,7 +11,7 @@ from screen.dft.b3lyp.orbitals import Orbitals, as_hessian, spread_to_atoms, sum
 from screen.dft.b3lyp.repulsion import FittedIntegrals, Repulsion
 from screen.dft.b3lyp.response import Response
 from screen.dft.errors import CalculationError
-from screen.kernels import Array
+from screen.support.arrays import Array
 
 # Radial and angular points. Against (75, 302), benzene's lines move by under 1 cm⁻¹.
 GRID = (50, 194)

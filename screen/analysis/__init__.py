@@ -1,0 +1,1 @@
+"""Diagnosing and fitting observations, similarity search, and rescoring."""

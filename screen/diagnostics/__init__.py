@@ -1,1 +1,0 @@
-"""Reading size and charge from an emission spectrum."""

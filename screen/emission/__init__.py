@@ -1,1 +1,0 @@
-"""From absorption to the emission that telescopes see."""

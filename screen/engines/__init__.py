@@ -1,0 +1,1 @@
+"""Models, and the engines that turn molecules into spectra."""

@@ -1,0 +1,100 @@
+"""How far a spectrum is likely to be from DFT: a log-linear model over a few warning signs."""
+
+import numpy as np
+
+from schemas.grid import BANDS, CENTRES, TYPICAL_INTENSITY
+from screen.structures.ecfp import Counts
+from screen.structures.groups import GROUP_BIT
+from screen.structures.molecules import Molecules
+from screen.support.arrays import Array
+
+# Each sign with its weight before calibration, and the least weight that calibration may give it.
+# No held-out spectrum has a fjord, and few an odd ring, so those least weights are assumptions.
+SIGNS = {
+    "constant": (2.3, -np.inf),
+    "ion": (0.5, 0.0),
+    "near-degenerate ion": (0.9, 0.4),
+    "near-degenerate neutral": (0.5, 0.0),
+    "uncertain spin state": (0.7, 0.0),
+    "fjord": (0.4, 0.4),
+    "cove or fjord": (0.1, 0.0),
+    "not a benzenoid": (0.5, 0.4),
+    "unfamiliar fragments": (0.3, 0.1),
+    "log intensity per atom": (0.2, -np.inf),
+    "log spread of the low band": (0.5, -np.inf),
+    "log size": (0.0, -np.inf),
+}
+# Frontier orbitals closer than this, in |β|, can swap in DFT or distort the molecule.
+_DEGENERATE_GAP = 0.1
+_MOMENTS = np.column_stack([CENTRES / 1000, (CENTRES / 1000) ** 2])[BANDS[0]].astype(np.float32)
+# The weights before calibration count as much as this many rows.
+_PRIOR_ROWS = 3.0
+_SHARE_UNDER_TWICE = 0.88
+
+
+def degeneracy(gap: float) -> float:
+    """From 1 for equal frontier orbitals down to 0 for a wide gap."""
+    return float(np.exp(-gap / _DEGENERATE_GAP))
+
+
+def familiar_depth(fragments: Counts, n_familiar: int, n_atoms: Array | int) -> Array:
+    """For how many radii the DFT rows had a typical atom's surroundings.
+
+    The first `n_familiar` columns of a vocabulary are the fragments that DFT rows had.
+    """
+    running = np.append(
+        0, np.cumsum(fragments.counts * (fragments.features < n_familiar), dtype=float)
+    )
+    return np.diff(running[fragments.starts]) / n_atoms
+
+
+def warning_signs(
+    molecules: Molecules,
+    molecule_of_row: Array,
+    charges: Array,
+    shares: Array,
+    totals: Array,
+    degeneracies: Array,
+    depths: Array,
+) -> Array:
+    """Rows × SIGNS. `depths` has one entry a molecule, and `degeneracies` one a row."""
+    n_atoms, is_ion = molecules.skeletons.sizes[molecule_of_row], charges != 0
+    mean, square = (shares[:, BANDS[0]] @ _MOMENTS).T
+    columns = [
+        np.ones(len(charges)),
+        *(is_ion, degeneracies * is_ion, degeneracies * ~is_ion),
+        molecules["n_radicals"][molecule_of_row] >= 2,
+        molecules["n_fjords"][molecule_of_row] > 0,
+        ~molecules["planar"][molecule_of_row],
+        molecules["groups"][molecule_of_row] != GROUP_BIT["aromatic carbon"],
+        2 - depths[molecule_of_row] / 3,
+        np.log(totals[:, 0] / n_atoms / TYPICAL_INTENSITY[0] + 1e-3),
+        np.log(np.abs(square - mean**2) / 0.3**2 + 1e-3) / 2,
+        np.log(n_atoms / 40),
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def degeneracy_in(signs: Array) -> Array:
+    """Each row's degeneracy, back from its rows × SIGNS."""
+    return signs[:, [name.startswith("near-degenerate") for name in SIGNS]].sum(axis=1)
+
+
+def estimate(signs: Array, weights: dict[str, float] | None) -> Array:
+    """Low-band EMD in cm⁻¹, or NaN for a model without a calibration."""
+    if weights is None:
+        return np.full(len(signs), np.nan, np.float32)
+    return np.exp(signs @ np.array([weights[name] for name in SIGNS], np.float32))
+
+
+def calibrate(signs: Array, errors: Array) -> dict[str, float]:
+    """Fit the weights to real errors, of rows that the model has not been trained on."""
+    from scipy.optimize import lsq_linear
+
+    prior, least = np.array(list(SIGNS.values())).T
+    targets, pull = np.log(np.maximum(errors, 1)), np.sqrt(_PRIOR_ROWS) * np.eye(len(SIGNS))
+    weights = lsq_linear(
+        np.vstack([signs, pull]), np.append(targets, pull @ prior), (least, np.inf)
+    ).x
+    weights[0] += max(0, np.quantile(targets - signs @ weights, _SHARE_UNDER_TWICE) - np.log(2))
+    return dict(zip(SIGNS, weights.round(4).tolist(), strict=True))

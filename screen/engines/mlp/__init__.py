@@ -1,0 +1,1 @@
+"""The fast engine: a charge-aware MLP over fingerprint counts."""

@@ -1,0 +1,1 @@
+"""The physics engine: Hückel π electrons, a learned force field, and dipole derivatives."""

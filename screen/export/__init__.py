@@ -1,1 +1,0 @@
-"""Writing a selection of a database for other programs."""

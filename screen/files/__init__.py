@@ -1,1 +1,0 @@
-"""Users' files of molecules, streamed as rows of text."""

@@ -1,0 +1,1 @@
+"""Writing molecules and spectra for other programs."""

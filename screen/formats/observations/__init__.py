@@ -1,0 +1,1 @@
+"""Reading observed spectra and cubes, and writing maps."""

@@ -1,0 +1,1 @@
+"""Reading DFT and laboratory spectra into training tables."""

@@ -1,1 +1,0 @@
-"""Libraries: the sources of molecules that a job can screen."""

@@ -1,1 +1,0 @@
-"""Models: their folders and cards, and the engines that run them."""

@@ -1,1 +1,0 @@
-"""Observed spectra: reading them, and reducing them to their PAH bands."""

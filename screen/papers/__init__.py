@@ -1,1 +1,0 @@
-"""The two papers' experiments, as figures and tables, on any data."""

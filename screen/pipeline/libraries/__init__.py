@@ -1,0 +1,1 @@
+"""The sources of molecules that a job can screen."""

@@ -1,0 +1,1 @@
+"""The one type of spectrum, distances between spectra, and emission."""

@@ -1,0 +1,34 @@
+"""Between line lists, binned intensities, and each band's shares and total."""
+
+import numpy as np
+
+from schemas.grid import BAND_OF_BIN, BANDS, EDGES
+from screen.support.arrays import Array
+
+# Wavenumbers (cm⁻¹) and intensities (km/mol) of every mode.
+LineList = tuple[Array, Array]
+
+
+def join_bands(shares: Array, totals: Array) -> Array:
+    """Scale each band's shares by its total."""
+    intensity = np.repeat(totals.astype(np.float32), np.bincount(BAND_OF_BIN), axis=1)
+    intensity *= shares
+    return intensity
+
+
+def split_bands(intensity: Array) -> tuple[Array, Array]:
+    """Shares and totals of each band. An empty band has no shares."""
+    totals = np.stack([intensity[:, band].sum(axis=1) for band in BANDS], axis=1)
+    inverse = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+    return join_bands(intensity, inverse), totals.astype(np.float32)
+
+
+def bin_lines(wavenumbers: Array, intensities: Array, edges: Array = EDGES) -> Array:
+    """Add each line to the bin that holds it."""
+    return np.histogram(wavenumbers, edges, weights=intensities)[0]
+
+
+def overlap_matrix(edges: Array, new_edges: Array) -> Array:
+    """The share of each bin that lies in each new one: linear interpolation of the cumulative."""
+    covered = (new_edges[None, :] - edges[:-1, None]) / np.diff(edges)[:, None]
+    return np.diff(covered.clip(0, 1), axis=1)

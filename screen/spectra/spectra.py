@@ -1,0 +1,203 @@
+"""`Spectra`, the one type in which engines, databases and training hand spectra on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from schemas.bands import EMISSION_ENERGY_EV
+from schemas.errors import InputError
+from schemas.grid import CENTRES, EDGES
+from screen.spectra.binning import LineList, join_bands
+from screen.spectra.cascade import Temperature
+from screen.spectra.profiles import DEFAULT_FWHM, Profile
+from screen.spectra.rendering import Rendering
+from screen.support.arrays import Array
+from screen.support.extras import require_extra
+from screen.support.quantities import magnitude
+
+MOLECULE_FIELDS = (
+    "smiles",
+    "structure_key",
+    "formula",
+    "n_carbon",
+    "n_hydrogen",
+    "n_nitrogen",
+    "n_oxygen",
+)
+# The attributes of `Spectra` that are also columns of a database's table.
+ROW_FIELDS = (*MOLECULE_FIELDS, "charge", "absolute", "expected_error")
+_ARRAYS = ("shares", "totals", "charge", "absolute", "expected_error", "level")
+
+
+def _molecule_column(name: str) -> Any:
+    """An attribute with one entry a row. It is computed only if it is read."""
+
+    def read(spectra: "Spectra") -> Array:
+        column = spectra.molecules[name]
+        is_text = column.dtype.kind in "SO"
+        return (column.astype("T") if is_text else column)[spectra.molecule_of_row]
+
+    return cached_property(read)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Spectra:
+    """Absorption spectra on pahscreen's grid. A row is one molecule in one charge.
+
+    `intensity` is rows × bins: in km/mol where `absolute` is true, and elsewhere each band sums
+    to 1. It is the product of each band's `shares` (rows × bins) and `totals` (rows × bands).
+    `expected_error` is the likely low-band EMD from DFT, in cm⁻¹, or NaN. `lines` holds
+    wavenumbers (cm⁻¹) and intensities (km/mol) of every mode, where the source has them.
+
+    `engine` is "mlp", "physics" or "dft". `model` is the SHA-256 of the model that predicted
+    them, and `level` each row's level of theory.
+    """
+
+    shares: Array
+    totals: Array
+    charge: Array
+    absolute: Array
+    expected_error: Array
+    level: Array
+    engine: str
+    model: str | None
+    # `Molecules`, or anything else that gives the columns MOLECULE_FIELDS by name.
+    molecules: Any
+    molecule_of_row: Array
+    lines: list[LineList] | None = None
+    # Rows × warning signs: what an engine estimated `expected_error` from.
+    signs: Array | None = None
+
+    smiles = _molecule_column("smiles")
+    structure_key = _molecule_column("structure_key")
+    formula = _molecule_column("formula")
+    n_carbon = _molecule_column("n_carbon")
+    n_hydrogen = _molecule_column("n_hydrogen")
+    n_nitrogen = _molecule_column("n_nitrogen")
+    n_oxygen = _molecule_column("n_oxygen")
+
+    def __len__(self) -> int:
+        return len(self.charge)
+
+    def __repr__(self) -> str:
+        levels = ", ".join(np.unique(self.level))
+        return f"<Spectra: {len(self):,} from {self.engine} at {levels or 'no level'}>"
+
+    @cached_property
+    def intensity(self) -> Array:
+        return join_bands(self.shares, self.totals)
+
+    @property
+    def known_totals(self) -> Array:
+        """Rows × bands, in km/mol. NaN where a row is not absolute."""
+        return np.where(self.absolute[:, None], self.totals, np.nan)
+
+    @property
+    def n_heavy(self) -> Array:
+        return self.n_carbon + self.n_nitrogen + self.n_oxygen
+
+    @property
+    def edges(self) -> Array:
+        """Bin edges, in cm⁻¹."""
+        return EDGES.copy()
+
+    @property
+    def wavenumber(self) -> Array:
+        """Bin centres, in cm⁻¹."""
+        return CENTRES.copy()
+
+    def take(self, rows: Sequence[int] | Array) -> "Spectra":
+        """Return the rows with these indices, or those of a boolean mask."""
+        indices = np.arange(len(self))[rows]
+        return replace(
+            self,
+            **{name: getattr(self, name)[indices] for name in _ARRAYS},
+            molecule_of_row=self.molecule_of_row[indices],
+            lines=self.lines and [self.lines[index] for index in indices],
+            signs=None if self.signs is None else self.signs[indices],
+        )
+
+    def emission(
+        self, energy_ev: float = EMISSION_ENERGY_EV, temperature: Temperature = "cascade"
+    ) -> Array:
+        """Return rows × bins: the energy (eV) emitted after one photon of `energy_ev`.
+
+        `temperature` is "cascade" for the whole cooling, "peak", or a number of kelvin.
+        """
+        self._require_absolute()
+        rendering = Rendering.of(emission=True, energy_ev=energy_ev, temperature=temperature)
+        return rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen)
+
+    def curves(
+        self,
+        wavenumbers: Array,
+        *,
+        emission: bool = False,
+        energy_ev: float | None = None,
+        temperature: Temperature | None = None,
+        profile: Profile = "lorentzian",
+        fwhm: float = DEFAULT_FWHM,
+        shift: float = 0.0,
+    ) -> Array:
+        """Return rows × wavenumbers, in km/mol per cm⁻¹, or with `emission` in eV per cm⁻¹.
+
+        Each line gets a `profile` of width `fwhm`, moved by `shift`, both in cm⁻¹. `energy_ev`
+        and `temperature` are as for `emission`.
+        """
+        grid = magnitude(wavenumbers, "1/cm", "wavenumbers", spectral=True)
+        rendering = Rendering.of(
+            emission=emission,
+            energy_ev=energy_ev,
+            temperature=temperature,
+            profile=profile,
+            fwhm=fwhm,
+            shift=shift,
+        )
+        return self.rendered(rendering, np.asarray(grid, float))
+
+    def rendered(self, rendering: Rendering, grid: Array) -> Array:
+        """As `curves`. Line lists are used where there are any."""
+        if rendering.emission:
+            self._require_absolute()
+        if self.lines is not None:
+            return np.array([rendering.of_lines(*lines, grid) for lines in self.lines])
+        return rendering.spread(
+            rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen), grid
+        )
+
+    def _require_absolute(self) -> None:
+        if not self.absolute.all():
+            raise InputError(
+                'emission needs absolute intensities, which some rows lack: add --where "absolute"'
+            )
+
+    def to_specutils(self) -> Any:
+        """A `specutils.Spectrum` with one row a molecule."""
+        require_extra("interop", "specutils")
+        from astropy import units
+        from specutils import Spectrum
+
+        unit = units.km / units.mol if self.absolute.all() else units.dimensionless_unscaled
+        meta = {name: getattr(self, name) for name in ROW_FIELDS}
+        return Spectrum(
+            self.intensity * unit, self.wavenumber / units.cm, meta=meta, spectral_axis_index=1
+        )
+
+    def to_xarray(self) -> Any:
+        """An `xarray.DataArray` over row and wavenumber."""
+        require_extra("interop", "xarray")
+        import xarray
+
+        values = {name: getattr(self, name) for name in ROW_FIELDS}
+        by_row = {
+            name: ("row", own.tolist() if own.dtype.kind == "T" else own)
+            for name, own in values.items()
+        }
+        coordinates = by_row | {"wavenumber": ("wavenumber", self.wavenumber, {"units": "cm-1"})}
+        attributes = {"units": "km/mol"} if self.absolute.all() else {}
+        return xarray.DataArray(
+            self.intensity, coordinates, ("row", "wavenumber"), "intensity", attributes
+        )

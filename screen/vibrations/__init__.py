@@ -1,1 +1,0 @@
-"""The vibrational model: Hückel π electrons, a learned force field, and dipole derivatives."""
