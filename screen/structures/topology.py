@@ -22,17 +22,32 @@ from screen.structures.skeletons import (
 from screen.support.arrays import Array
 from screen.support.kernels import kernel, step
 
-_COLUMNS = (
-    *("n_carbon", "n_nitrogen", "n_oxygen", "n_hydrogen", "n_rings", "n_inner_atoms"),
-    *("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet", "n_bays", "n_coves", "n_fjords"),
-    *("n_saturated", "n_fragments", "n_missing_hydrogens", "n_core_rings", "n_radicals", "groups"),
-)
-_N_CARBON, _N_HYDROGEN, _N_RINGS, _N_INNER, _N_SOLO, _N_BAYS = map(
-    _COLUMNS.index, ("n_carbon", "n_hydrogen", "n_rings", "n_inner_atoms", "n_solo", "n_bays")
-)
-_N_SATURATED, _N_FRAGMENTS, _N_MISSING, _N_CORE_RINGS, _N_RADICALS, _GROUPS = range(len(_COLUMNS))[
-    -6:
-]
+# The kernels fill an array of counts. Each constant below is a column of it, named here.
+_COLUMNS: list[str] = []
+
+
+def _column(name: str) -> int:
+    _COLUMNS.append(name)
+    return len(_COLUMNS) - 1
+
+
+_N_HYDROGEN = _column("n_hydrogen")
+_N_RINGS = _column("n_rings")
+_N_INNER = _column("n_inner_atoms")
+_N_SATURATED = _column("n_saturated")
+_N_FRAGMENTS = _column("n_fragments")
+_N_MISSING = _column("n_missing_hydrogens")
+_N_CORE_RINGS = _column("n_core_rings")
+_N_RADICALS = _column("n_radicals")
+_GROUPS = _column("groups")
+_N_CARBON = _column("n_carbon")
+_N_NITROGEN = _column("n_nitrogen")
+_N_OXYGEN = _column("n_oxygen")
+_N_BAYS = _column("n_bays")
+_N_COVES = _column("n_coves")
+_N_FJORDS = _column("n_fjords")
+# For runs of one to five aromatic CH.
+_N_IN_RUN = np.array([_column(f"n_{run}") for run in ("solo", "duo", "trio", "quartet", "quintet")])
 _MAX_RING = 7
 _RING_GROUP_BIT = np.array(
     [GROUP_BIT["three- or four-membered ring"]] * 5
@@ -121,8 +136,9 @@ def _count_atoms(
             work[atom, column] = 0
         work[atom, _RING_DEGREE] = ring_degree(atoms, atom)
         in_ring = min(work[atom, _RING_DEGREE], 1)
-        if element in (CARBON, NITROGEN, OXYGEN):
-            counts[_N_CARBON + element - CARBON] += 1
+        counts[_N_CARBON] += element == CARBON
+        counts[_N_NITROGEN] += element == NITROGEN
+        counts[_N_OXYGEN] += element == OXYGEN
         counts[_N_HYDROGEN] += atoms[atom, HYDROGENS]
         counts[_N_RADICALS] += radicals[atom]
         counts[_N_SATURATED] += in_ring * (degree + atoms[atom, HYDROGENS] > 3)
@@ -221,7 +237,7 @@ def _count_edge_hydrogens(atoms: Array, work: Array, counts: Array) -> None:
                 previous, onward = onward, atoms[onward, 0] ^ atoms[onward, 1] ^ previous
         work[atom, _RUN] = run
         if run <= 5:
-            counts[_N_SOLO + run - 1] += 1
+            counts[_N_IN_RUN[run - 1]] += 1
 
 
 @step
@@ -246,6 +262,8 @@ def _count_concave_edges(atoms: Array, work: Array, counts: Array) -> None:
             if n_junctions:
                 work[previous, _CROWDING] = n_junctions
             # Each stretch is walked from both ends, and counted from the lower one.
-            if n_junctions >= 2 and start < atom and work[atom, _RING_DEGREE] == 2:
-                counts[_N_BAYS + min(n_junctions, 4) - 2] += 1
+            if start < atom and work[atom, _RING_DEGREE] == 2:
+                counts[_N_BAYS] += n_junctions == 2
+                counts[_N_COVES] += n_junctions == 3
+                counts[_N_FJORDS] += n_junctions >= 4
         counts[_N_INNER] += n_inner_bonds >= 3

@@ -20,7 +20,9 @@ _REACH[HYDROGEN_BOND, HYDROGEN_BOND] = _REACH[WAG:TWIST, WAG:TWIST] = 3
 _REACH[WAG:TWIST, TWIST] = _REACH[TWIST, WAG:TWIST] = -1
 _N_ALIGNMENTS, _N_SEPARATIONS = 5, 5
 N_PAIR_TYPES = N_KINDS * N_KINDS * _N_SEPARATIONS * _N_ALIGNMENTS
+# Across three bonds, coordinates further apart than this are trans, and a type of their own.
 _TRANS_ANGSTROM = 3.3
+_MAX_PAIRS_PER_COORDINATE = 32
 
 
 class Block(NamedTuple):
@@ -102,7 +104,7 @@ def _block(
 ) -> Block:
     root_mass = np.sqrt(frame.masses, dtype=np.float32)
     orthonormal = np.linalg.qr((rigid * root_mass).view(np.float32).T)[0].T
-    pairs = np.empty((32 * len(kinds), 3), np.int64)
+    pairs = np.empty((_MAX_PAIRS_PER_COORDINATE * len(kinds), 3), np.int64)
     centres = frame.positions[anchors].mean(axis=1)
     n_pairs = _find_pairs(
         kinds, np.ascontiguousarray(anchors), centres, directions, frame.distances, pairs

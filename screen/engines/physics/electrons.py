@@ -1,6 +1,7 @@
 """Self-consistent Hückel π electrons, and how they answer a perturbation. Energies are in |β|."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,13 +11,53 @@ from screen.support.arrays import Array
 
 # Added to each excitation energy. The network learns a mix of the responses that they give.
 GAP_SHIFTS = (0.08, 0.3, 1.0)
-N_ATOM_STATES, N_BOND_STATES = 10, 4
-_SITE_REPULSION, _BOND_STIFFENING, _TYPICAL_BOND_ORDER = 0.9, 0.42, 0.6
-_EDGE_NITROGEN_ENERGY, _INNER_NITROGEN_ENERGY = -0.45, -1.4
+
+# The constants below are round values of Hückel theory, and are not fitted: the network corrects
+# what they give. Changing any of them needs a retrained model.
+# ω of the ω-technique: how far a unit of positive charge lowers its own site's energy.
+_SITE_REPULSION = 0.9
+# |β| grows with bond order, by this much for each unit above the typical order.
+_BOND_STIFFENING = 0.42
+_TYPICAL_BOND_ORDER = 0.6
+# Site energies against carbon's. Pyridine's nitrogen gives one π electron, and an inner one two.
+_EDGE_NITROGEN_ENERGY = -0.45
+_INNER_NITROGEN_ENERGY = -1.4
+# Ohno's interpolation: repulsion falls as 1 / √(1 + (r / this)²).
 _SCREENING_ANGSTROM = 1.3
 # The least real distance of atoms that are 0, 1, 2, and 3 or more bonds apart.
 _CLOSEST_ANGSTROM = np.array([0, 1.3, 2.2, 2.8])
-_ITERATIONS, _CHARGE_DAMPING, _TYPICAL_POLARISABILITY = 6, 0.8, 0.35
+
+_ITERATIONS = 6
+# The share of each iteration's change of charge that is taken.
+_CHARGE_DAMPING = 0.8
+# A site's change of charge for each |β| of its energy.
+_TYPICAL_POLARISABILITY = 0.35
+_STARTING_BOND_ORDER = 0.55
+_STARTING_NOISE = 0.02
+
+# The network's inputs, in order, each with its typical value and the factor that brings it to
+# order one. Softness is how strongly a site or bond answers a push on itself, and the frontier
+# part of it is what the orbitals nearest to the gap add.
+_ATOM_STATES = {
+    "charge": (0, 8),
+    "spin": (0, 5),
+    "potential": (0, 3),
+    "potential above the mean": (0, 3),
+    "softness": (0.3125, 8),
+    "frontier softness": (0, 4),
+    "sum of bond orders": (1.45, 5),
+    "spread charge": (0, 4),
+    "size of spread charge": (0, 4),
+    "size of charge": (0, 8),
+}
+_BOND_STATES = {
+    "has π electrons": (0, 1),
+    "order": (0.57, 8),
+    "softness": (2.5 / 6, 6),
+    "frontier softness": (0, 3),
+}
+N_ATOM_STATES = len(_ATOM_STATES)
+N_BOND_STATES = len(_BOND_STATES)
 
 
 class Electrons(NamedTuple):
@@ -25,11 +66,11 @@ class Electrons(NamedTuple):
     `gap` is the least spacing between orbitals that hold different numbers of electrons.
     """
 
-    charges: Array
-    bond_orders: Array
+    charges: Array  # sites
+    bond_orders: Array  # bonds between heavy atoms
     response: Array
-    atom_states: Array
-    bond_states: Array
+    atom_states: Array  # sites × N_ATOM_STATES
+    bond_states: Array  # bonds × N_BOND_STATES
     gap: float
 
 
@@ -54,58 +95,67 @@ class PiSystem:
         self._preconditioner = _CHARGE_DAMPING * np.linalg.inv(screening)
         # A little noise lets a degenerate shell distort. Atoms are in canonical order, so it is
         # the same however the molecule was written.
-        self._start_orders = 0.55 + 0.02 * np.random.default_rng(0).standard_normal(
-            len(self._first)
-        )
+        noise = np.random.default_rng(0).standard_normal(len(self._first))
+        self._start_orders = _STARTING_BOND_ORDER + _STARTING_NOISE * noise
 
     def solve(self, charge: int, n_unpaired: int) -> Electrons:
         n_sites = len(self._cores)
         n_up = (int(self._cores.sum()) - charge + n_unpaired) // 2
-        filled = (n_up, n_up - n_unpaired)
-        occupation = (np.arange(n_sites) < np.array(filled)[:, None]).sum(axis=0, dtype=np.float32)
-        orders, trial_charges = self._start_orders, np.full(n_sites, charge / n_sites)
-        hamiltonian = np.zeros((n_sites, n_sites), np.float32)
+        n_down = n_up - n_unpaired
+        occupation = (np.arange(n_sites) < [[n_up], [n_down]]).sum(axis=0, dtype=np.float32)
+        orders = self._start_orders
+        trial_charges = np.full(n_sites, charge / n_sites)
         for _ in range(_ITERATIONS):
             potential = self.repulsion @ trial_charges
-            hamiltonian.flat[:: n_sites + 1] = self._site_energies - _SITE_REPULSION * potential
-            hamiltonian[self._second, self._first] = -1 - _BOND_STIFFENING * (
-                orders - _TYPICAL_BOND_ORDER
-            )
-            energies, orbitals = (
-                part.numpy() for part in torch.linalg.eigh(torch.from_numpy(hamiltonian))
-            )
+            energies, orbitals = self._orbitals(potential, orders)
             density = (orbitals * occupation) @ orbitals.T
-            orders, charges = density[self._first, self._second], self._cores - density.diagonal()
+            orders = density[self._first, self._second]
+            charges = self._cores - density.diagonal()
             trial_charges = trial_charges + self._preconditioner @ (charges - trial_charges)
 
         orbitals = np.ascontiguousarray(orbitals)
         response = self._response(energies, orbitals, occupation)
-        spin = (orbitals[:, filled[1] : filled[0]] ** 2).sum(axis=1)
-        softness = -response[:2].diagonal(axis1=1, axis2=2)
-        order_sums = np.bincount(self._first, orders, n_sites) + np.bincount(
-            self._second, orders, n_sites
-        )
+        softness_near_gap, softness = -response[:2].diagonal(axis1=1, axis2=2)
+        frontier_softness = softness_near_gap - softness
+        order_sums = sum(np.bincount(ends, orders, n_sites) for ends in (self._first, self._second))
         spread = np.full(n_sites, charge / np.sqrt(n_sites))
-        atom_states = [
-            *(8 * charges, 5 * spin, 3 * potential, 3 * (potential - potential.mean())),
-            *(8 * softness[1, :n_sites] - 2.5, np.tanh(4 * (softness[0] - softness[1])[:n_sites])),
-            *(5 * (order_sums - 1.45), 4 * spread, 4 * np.abs(spread), 8 * np.abs(charges)),
-        ]
-        bond_states = [
-            np.ones_like(orders),
-            8 * (orders - 0.57),
-            6 * softness[1, n_sites:] - 2.5,
-            np.tanh(3 * (softness[0] - softness[1])[n_sites:]),
-        ]
-        gap = min(float(energies[n] - energies[n - 1]) for n in filled if 0 < n < n_sites)
+        atom_states = {
+            "charge": charges,
+            "spin": (orbitals[:, n_down:n_up] ** 2).sum(axis=1),
+            "potential": potential,
+            "potential above the mean": potential - potential.mean(),
+            "softness": softness[:n_sites],
+            "frontier softness": frontier_softness[:n_sites],
+            "sum of bond orders": order_sums,
+            "spread charge": spread,
+            "size of spread charge": np.abs(spread),
+            "size of charge": np.abs(charges),
+        }
+        bond_states = {
+            "has π electrons": np.ones_like(orders),
+            "order": orders,
+            "softness": softness[n_sites:],
+            "frontier softness": frontier_softness[n_sites:],
+        }
+        gaps = [energies[n] - energies[n - 1] for n in (n_up, n_down) if 0 < n < n_sites]
         return Electrons(
-            charges,
-            orders,
-            response,
-            np.column_stack(atom_states),
-            np.column_stack(bond_states),
-            gap,
+            charges=charges,
+            bond_orders=orders,
+            response=response,
+            atom_states=_as_inputs(atom_states, _ATOM_STATES),
+            bond_states=_as_inputs(bond_states, _BOND_STATES),
+            gap=float(min(gaps)),
         )
+
+    def _orbitals(self, potential: Array, orders: Array) -> tuple[Array, Array]:
+        """Ascending energies, and sites × orbitals."""
+        hamiltonian = np.diag(self._site_energies - _SITE_REPULSION * potential).astype(np.float32)
+        # The solver reads only the lower triangle.
+        hamiltonian[self._second, self._first] = -1 - _BOND_STIFFENING * (
+            orders - _TYPICAL_BOND_ORDER
+        )
+        energies, orbitals = torch.linalg.eigh(torch.from_numpy(hamiltonian))
+        return energies.numpy(), orbitals.numpy()
 
     def _response(self, energies: Array, orbitals: Array, occupation: Array) -> Array:
         """Second-order perturbation theory. An excitation counts once for each spin that has it."""
@@ -115,6 +165,7 @@ class PiSystem:
             (occupation == 2).sum(),
         )
         donors, acceptors = orbitals[:, :n_donors], orbitals[:, first_acceptor:]
+        # Operators × donors × acceptors: the matrix element of each excitation.
         elements = np.empty((n_sites + len(self._first), n_donors, acceptors.shape[1]), np.float32)
         np.multiply(donors[:, :, None], acceptors[:, None], out=elements[:n_sites])
         ends = np.column_stack([self._first, self._second])
@@ -124,3 +175,12 @@ class PiSystem:
         excitations = np.abs(energies[first_acceptor:] - energies[:n_donors, None]).ravel()
         weighted = (elements * np.sqrt(n_spins / (excitations + shift)) for shift in GAP_SHIFTS)
         return -2 * np.stack([matrix @ matrix.T for matrix in weighted])
+
+
+def _as_inputs(states: dict[str, Any], scales: Mapping[str, tuple[float, float]]) -> Array:
+    columns = {
+        name: factor * (states[name] - typical) for name, (typical, factor) in scales.items()
+    }
+    # It grows without bound as the gap closes.
+    columns["frontier softness"] = np.tanh(columns["frontier softness"])
+    return np.column_stack(list(columns.values()))

@@ -11,7 +11,11 @@ from screen.support.arrays import Array
 _MASSES = {"carbon": 12.0, "nitrogen": 14.003, "hydrogen": 1.00783}
 # No training spectrum has a fjord, so it counts as the most crowded edge that one has: a cove.
 _COVE = 3
-N_ATOM_TRAITS, N_BOND_TRAITS, N_ANGLE_TRAITS = 15, 3, 5
+_LONGEST_RUN = 4
+N_ATOM_TRAITS = 15
+# A bond lies in no ring, in one, or in two. Only bonds to hydrogen lie in none.
+N_BOND_TRAITS = 3
+N_ANGLE_TRAITS = 5
 
 
 @dataclass(frozen=True)
@@ -24,18 +28,18 @@ class Framework:
 
     n_heavy: int
     n_heavy_bonds: int
-    positions: Array
-    masses: Array
-    distances: Array
-    bonds: Array
-    angles: Array
-    angle_arms: Array
-    angle_ring_size: Array
-    is_edge_nitrogen: Array
-    is_inner_nitrogen: Array
-    atom_traits: Array
-    bond_traits: Array
-    angle_traits: Array
+    positions: Array  # atoms, as complex numbers in Å
+    masses: Array  # atoms, in amu
+    distances: Array  # heavy atoms × heavy atoms, in bonds
+    bonds: Array  # bonds × 2 atoms
+    angles: Array  # angles × 3 atoms
+    angle_arms: Array  # angles × 2 arms
+    angle_ring_size: Array  # angles; 0 outside rings
+    is_edge_nitrogen: Array  # heavy atoms
+    is_inner_nitrogen: Array  # heavy atoms
+    atom_traits: Array  # atoms × N_ATOM_TRAITS
+    bond_traits: Array  # bonds × N_BOND_TRAITS
+    angle_traits: Array  # angles × N_ANGLE_TRAITS
 
     @property
     def bond_axes(self) -> Array:
@@ -74,17 +78,24 @@ def build_framework(skeleton: Skeletons) -> Framework:
     rings_through = np.bincount(angle_arms[angle_ring_size > 0].ravel(), minlength=2 * len(bonds))
 
     is_nitrogen, is_inner = atoms[:, ELEMENT] == NITROGEN, atoms[:, DEGREE] == 3
+    centres = angles[:, 0]
+    heavy_traits = {
+        "on the edge": ~is_inner,
+        "ring junction": is_inner,
+        "edge nitrogen": is_nitrogen & ~is_inner,
+        "inner nitrogen": is_nitrogen & is_inner,
+        "five-membered rings": np.bincount(centres, angle_ring_size == 5),
+        "seven-membered rings": np.bincount(centres, angle_ring_size == 7),
+        "in three rings": np.bincount(centres, angle_ring_size > 0) == 3,
+    }
+    for length in range(1, _LONGEST_RUN + 1):
+        heavy_traits[f"in a run of {length} CH"] = np.minimum(outline.run, _LONGEST_RUN) == length
+    for junctions in range(1, _COVE + 1):
+        heavy_traits[f"beside {junctions} junctions or more"] = outline.crowding >= junctions
     atom_traits = np.zeros((len(positions), N_ATOM_TRAITS), np.float32)
+    # The first trait marks a hydrogen, which has no other.
     atom_traits[n_heavy:, 0] = 1
-    atom_traits[:n_heavy, 1:] = np.column_stack(
-        [
-            *(~is_inner, is_inner, is_nitrogen & ~is_inner, is_nitrogen & is_inner),
-            *(np.bincount(angles[:, 0], angle_ring_size == size) for size in (5, 7)),
-            np.bincount(angles[:, 0], angle_ring_size > 0) == 3,
-            *(np.minimum(outline.run, 4) == length for length in (1, 2, 3, 4)),
-            *(outline.crowding >= junctions for junctions in range(1, _COVE + 1)),
-        ]
-    )
+    atom_traits[:n_heavy, 1:] = np.column_stack(list(heavy_traits.values()))
     to_hydrogen = angles[:, 2] >= n_heavy
     angle_kinds = [
         *(angle_ring_size == size for size in (5, 6, 7)),

@@ -16,22 +16,36 @@ COUPLING_WIDTH = 8
 _DESCRIPTION = 1 + COUPLING_WIDTH
 
 
+class BondEndTerms(NamedTuple):
+    """Each is bonds × 2 ends. All but the first are what a stretch of that bond brings about."""
+
+    static_charge: Tensor  # moved to this end
+    charge_flux: Tensor  # along the bond
+    site_shift: Tensor  # of this end's π energy
+    beta_change: Tensor  # of the bond's resonance integral
+
+
+class AngleArmTerms(NamedTuple):
+    """Each is angles × 2 arms: what a bend, or a stretch of the other arm, does to this arm."""
+
+    bend_flux: Tensor  # charge that flows along it
+    bend_tip_shift: Tensor  # of the π energy at its far end
+    stretch_flux: Tensor
+    stretch_tip_shift: Tensor
+    bend_centre_shift: Tensor  # of the π energy at the angle's centre
+    bend_beta_change: Tensor
+
+
 class LocalTerms(NamedTuple):
-    """All start at zero.
+    """One molecule's corrections. All are of order one, and start at zero."""
 
-    `arms` has, for each end of a bond: static charge moved to it, charge flux, site energy
-    shift and change of β, all for a stretch of that bond. `wings` has, for each arm of an angle:
-    charge flux along it and site energy shift at its end, for a bend and for a stretch of the
-    other arm; then the shift at the centre and the change of the arm's β, for a bend.
-    """
-
-    stretches: Tensor
-    twists: Tensor
-    bends: Tensor
-    rises: Tensor
-    rise_flux: Tensor
-    arms: Tensor
-    wings: Tensor
+    stretches: Tensor  # bonds × description
+    twists: Tensor  # bonds × description
+    bends: Tensor  # angles × description
+    rises: Tensor  # atoms × description
+    rise_flux: Tensor  # atoms
+    bond_ends: BondEndTerms
+    angle_arms: AngleArmTerms
 
 
 def _head(n_outputs: int) -> nn.Linear:
@@ -51,7 +65,9 @@ class LocalNetwork(nn.Module):
         self.updates = nn.ModuleList(nn.Linear(2 * _WIDTH, _WIDTH) for _ in range(_ROUNDS))
         self.angle_arms = nn.Linear(_WIDTH, 2 * _WIDTH, False)
         self.angle = nn.Linear(N_ANGLE_TRAITS, _WIDTH)
-        self.arm_head, self.wing_head = _head(2 * _DESCRIPTION + 4), _head(_DESCRIPTION + 6)
+        # These names are stored in model files. A wing is an arm as one angle sees it.
+        self.arm_head = _head(2 * _DESCRIPTION + len(BondEndTerms._fields))
+        self.wing_head = _head(_DESCRIPTION + len(AngleArmTerms._fields))
         self.atom_head = _head(_DESCRIPTION + 1)
 
     def forward(self, batch: list[Species], levels: list[int]) -> list[LocalTerms]:
@@ -78,9 +94,8 @@ class LocalNetwork(nn.Module):
                 gathered = torch.zeros_like(atoms).index_add_(0, near, arms)
                 atoms = atoms + silu(self.updates[index](torch.cat([atoms, gathered], dim=1)))
         as_own, as_other = self.angle_arms(arms).chunk(2, dim=1)
-        wings = as_own.index_select(0, angle_arms.flatten()) + as_other.index_select(
-            0, angle_arms.flip(1).flatten()
-        )
+        own_arms = as_own.index_select(0, angle_arms.flatten())
+        wings = own_arms + as_other.index_select(0, angle_arms.flip(1).flatten())
         kinds = self.angle(torch.cat([species.body.angle_traits for species in batch]))
         wings = self.wing_head(silu(wings.unflatten(0, (-1, 2)) + kinds[:, None]))
         arms, atoms = self.arm_head(arms).unflatten(0, (-1, 2)), self.atom_head(silu(atoms))
@@ -92,8 +107,8 @@ class LocalNetwork(nn.Module):
             wings[:, :, :_DESCRIPTION].sum(dim=1).split(n_angles),
             atoms[:, :_DESCRIPTION].split(n_atoms),
             atoms[:, _DESCRIPTION].split(n_atoms),
-            arms[:, :, 2 * _DESCRIPTION :].split(n_bonds),
-            wings[:, :, _DESCRIPTION:].split(n_angles),
+            [BondEndTerms(*own.unbind(2)) for own in arms[:, :, 2 * _DESCRIPTION :].split(n_bonds)],
+            [AngleArmTerms(*own.unbind(2)) for own in wings[:, :, _DESCRIPTION:].split(n_angles)],
         )
         return [LocalTerms(*own) for own in zip(*parts, strict=True)]
 

@@ -20,6 +20,7 @@ from screen.support.arrays import Array
 
 # Closed-shell neutrals, closed-shell ions and open shells each learn their own response.
 N_SHELL_KINDS = 3
+_CLOSED_NEUTRAL, _CLOSED_ION, _OPEN_SHELL = range(N_SHELL_KINDS)
 
 
 def _floats(values: Array) -> Tensor:
@@ -40,6 +41,7 @@ class Body:
         self.inverse_root_mass = _floats(frame.masses**-0.5)
         self.repulsion = _floats(self.pi_system.repulsion)
         self.bonds, self.angle_arms = map(torch.from_numpy, (frame.bonds, frame.angle_arms))
+        self.is_to_hydrogen = _floats(np.arange(len(frame.bonds)) >= frame.n_heavy_bonds)
         self.angle_traits = _floats(frame.angle_traits)
         self.rising_atoms = torch.from_numpy(rising_atoms(frame))
         blocks = (in_plane_block(frame), out_of_plane_block(frame))
@@ -62,11 +64,11 @@ class Species:
     charge: int
     shell_kind: int
     gap: float
-    atom_inputs: Tensor
-    bond_inputs: Tensor
-    pi_charges: Tensor
-    bond_orders: Tensor
-    response: Tensor
+    atom_inputs: Tensor  # atoms × (traits, then states)
+    bond_inputs: Tensor  # bonds × (traits, then states)
+    pi_charges: Tensor  # atoms
+    bond_orders: Tensor  # bonds
+    response: Tensor  # as in `Electrons`
 
     @classmethod
     def of(cls, body: Body, charge: int, n_unpaired: int) -> "Species":
@@ -78,14 +80,17 @@ class Species:
             whole[: len(values)] = values
             return whole
 
+        closed_kind = _CLOSED_ION if charge else _CLOSED_NEUTRAL
+        atom_states = padded(electrons.atom_states, frame.masses)
+        bond_states = padded(electrons.bond_states, frame.bonds)
         return cls(
-            body,
-            charge,
-            2 if n_unpaired else int(charge != 0),
-            electrons.gap,
-            _floats(np.hstack([frame.atom_traits, padded(electrons.atom_states, frame.masses)])),
-            _floats(np.hstack([frame.bond_traits, padded(electrons.bond_states, frame.bonds)])),
-            _floats(padded(electrons.charges, frame.masses)),
-            _floats(padded(electrons.bond_orders, frame.bonds)),
-            _floats(electrons.response),
+            body=body,
+            charge=charge,
+            shell_kind=_OPEN_SHELL if n_unpaired else closed_kind,
+            gap=electrons.gap,
+            atom_inputs=_floats(np.hstack([frame.atom_traits, atom_states])),
+            bond_inputs=_floats(np.hstack([frame.bond_traits, bond_states])),
+            pi_charges=_floats(padded(electrons.charges, frame.masses)),
+            bond_orders=_floats(padded(electrons.bond_orders, frame.bonds)),
+            response=_floats(electrons.response),
         )
