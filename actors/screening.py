@@ -24,11 +24,13 @@ class ScreeningWorker:
     def survey(self, index: int, block: Any) -> Surveyed:
         return survey(self._context, index, block)
 
-    def screen(self, index: int, user_columns: dict[str, pl.DataType]) -> dict[str, str]:
+    def screen(
+        self, index: int, user_columns: dict[str, pl.DataType], columns: list[str]
+    ) -> dict[str, str]:
         # The driver imports this module too, and should not wait for what only workers use.
         from screen.pipeline.shard import screen_shard
 
-        return screen_shard(self._context, index, user_columns, self._engine)
+        return screen_shard(self._context, index, user_columns, columns, self._engine)
 
     @cached_property
     def _engine(self) -> Any:

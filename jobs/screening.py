@@ -5,9 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from actors.cluster import cluster
 from actors.inference import InferenceWorker
 from actors.screening import MARKER, ScreeningWorker
+from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
+from schemas.columns import TABLE_COLUMNS
 from schemas.convention import describe_convention
 from schemas.engines import ENGINES
 from schemas.errors import InputError
@@ -15,7 +19,7 @@ from schemas.job import Job
 from schemas.manifest import Manifest
 from screen.database import layout
 from screen.database.folder import Folder
-from screen.database.writer import Writer, claim, new_manifest
+from screen.database.writer import Writer, claim
 from screen.engines.model import Model
 from screen.formats.outputs import file_checksum
 from screen.pipeline.context import Context
@@ -62,7 +66,8 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
             f"some workers cannot see {context.folder}: write to a shared folder, or to s3://"
         )
     plan = make_plan(context, pool.ordered("survey", enumerate(context.library.blocks())), report)
-    writer.record_plan(plan.summary, plan.files)
+    of_rows = {"input_line": pl.Int64()} | plan.user_columns if context.library.has_rows else {}
+    columns = writer.record_plan(plan.summary, plan.files, pl.Schema(TABLE_COLUMNS | of_rows))
     missing, n_spectra = writer.missing_shards, plan.summary.n_spectra
 
     def report_spectra() -> None:
@@ -74,7 +79,7 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
 
     report_spectra()
     for number, files in pool.unordered(
-        "screen", ((index, plan.user_columns) for index in missing)
+        "screen", ((index, plan.user_columns, columns) for index in missing)
     ):
         writer.record_shard(missing[number], files)
         report_spectra()
@@ -112,8 +117,14 @@ def job_manifest(context: Context) -> Manifest:
         # A file that cannot be read should say so before a cluster starts.
         next(iter(context.library.blocks()), None)
         identity["input_sha256"] = file_checksum(source)
-    return new_manifest(
-        identity, context.model_hash, describe_convention(context.level), context.rows_per_shard
+    return Manifest(
+        job=identity,
+        model_hash=context.model_hash,
+        engine_hash=context.model_hash and Model(job.model).engine_hash(job.engine),
+        frequency_convention=describe_convention(context.level),
+        band_windows_um=BAND_WINDOWS_UM,
+        emission_energy_ev=EMISSION_ENERGY_EV,
+        rows_per_shard=context.rows_per_shard,
     )
 
 

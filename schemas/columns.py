@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from schemas.bands import BAND_WINDOWS_UM, band_column
+
 USER_PREFIX = "user_"
 # The column that holds a table row's place among the stored spectra.
 ROW = "spectrum_row"
@@ -11,18 +13,38 @@ ATOM_COUNTS = [
     pl.col("n_hydrogen"),
 ]
 
-MOLECULE_COLUMNS = pl.Schema(
-    {"structure_key": pl.String(), "smiles": pl.String(), "formula": pl.String()}
-    | dict.fromkeys(
-        (
-            *("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen", "n_rings"),
-            *("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet"),
-            *("n_bays", "n_coves", "n_fjords"),
-        ),
-        pl.Int32(),
-    )
+_ATOM_AND_RING_COUNTS = ("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen", "n_rings")
+_EDGE_COUNTS = (
+    "n_solo",
+    "n_duo",
+    "n_trio",
+    "n_quartet",
+    "n_quintet",
+    "n_bays",
+    "n_coves",
+    "n_fjords",
+)
+_IDENTITY = dict.fromkeys(("structure_key", "smiles", "formula"), pl.String())
+_DESCRIPTORS = (
+    dict.fromkeys(_ATOM_AND_RING_COUNTS + _EDGE_COUNTS, pl.Int32())
     | dict.fromkeys(("pericondensed", "kekulean", "planar"), pl.Boolean())
     | {"perron_root": pl.Float64()}
+)
+MOLECULE_COLUMNS = pl.Schema(_IDENTITY | _DESCRIPTORS)
+_BAND_COLUMNS = [
+    band_column(quantity, band)
+    for quantity in ("absorption", "emission", "position")
+    for band in BAND_WINDOWS_UM
+]
+# The main table, without the columns that come from a user's file.
+TABLE_COLUMNS = pl.Schema(
+    {"molecule_id": pl.Int64()}
+    | _IDENTITY
+    | {"charge": pl.Int32()}
+    | _DESCRIPTORS
+    | {"n_unpaired": pl.Int32(), "absolute": pl.Boolean()}
+    | dict.fromkeys(("expected_error", *_BAND_COLUMNS), pl.Float32())
+    | {"source": pl.String(), "level": pl.String(), ROW: pl.Int64()}
 )
 
 REJECTED_COLUMNS = pl.Schema(

@@ -6,7 +6,7 @@ from typing import Any
 from schemas.validation import Record
 
 FORMAT_NAME = "pahscreen-database"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY_VERSION = 1
 
 
@@ -27,6 +27,8 @@ class Manifest(Record):
     key_version: int = KEY_VERSION
     job: dict[str, Any]
     model_hash: str | None
+    # This and `columns` are None in format 1.
+    engine_hash: str | None = None
     frequency_convention: str
     band_windows_um: dict[str, tuple[float, float]]
     emission_energy_ev: float
@@ -34,6 +36,8 @@ class Manifest(Record):
     complete: bool = False
     # None until the job has been planned.
     summary: Summary | None = None
+    # The table's columns in order, with their Polars types. Every shard has exactly these.
+    columns: dict[str, str] | None = None
     # Paths with their SHA-256: of the files outside shards, and of each finished shard's.
     files: dict[str, str] = {}
     shards: dict[int, dict[str, str]] = {}

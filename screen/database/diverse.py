@@ -32,7 +32,13 @@ def diverse_rows(table: pl.LazyFrame, count: int, within: SizeMeasure | None) ->
 
 def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str, Any]) -> None:
     """Write whole rows of `source`, spectra and line lists too, as a database of their own."""
-    emptied: dict[str, Any] = {"complete": False, "summary": None, "files": {}, "shards": {}}
+    emptied: dict[str, Any] = {
+        "complete": False,
+        "summary": None,
+        "columns": None,
+        "files": {},
+        "shards": {},
+    }
     manifest = source.manifest.model_copy(
         update=emptied | {"job": how | {"from": source.manifest.job}}
     )
@@ -40,9 +46,8 @@ def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str
     with claim(Folder.at(out), manifest) as writer:
         if writer.manifest.shards:
             _require_same_rows(writer, rows)
-        writer.record_plan(
-            Summary(n_molecules=rows["molecule_id"].n_unique(), n_spectra=len(rows)), {}
-        )
+        summary = Summary(n_molecules=rows["molecule_id"].n_unique(), n_spectra=len(rows))
+        columns = writer.record_plan(summary, {}, rows.schema)
         for index in writer.missing_shards:
             part = rows.slice(index * size, size)
             old, new = (
@@ -56,7 +61,7 @@ def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str
                 writer.folder,
                 index,
                 size,
-                part.with_columns(new),
+                part.with_columns(new).select(pl.selectors.by_name(columns)),
                 *spectra,
                 lines if len(lines) else None,
             )

@@ -40,4 +40,6 @@ def write_manifest(folder: Folder, manifest: Manifest) -> None:
     # Shards finish in any order; the file must not depend on that.
     manifest.shards = dict(sorted(manifest.shards.items()))
     manifest.files = dict(sorted(manifest.files.items()))
-    folder.write(MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+    unknown_to_format = {"engine_hash", "columns"} if manifest.format_version == 1 else None
+    text = manifest.model_dump_json(indent=1, exclude=unknown_to_format)
+    folder.write(MANIFEST, text.encode() + b"\n")

@@ -3,15 +3,13 @@
 import contextlib
 import io
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
-from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.errors import InputError
-from schemas.manifest import Manifest, Summary
+from schemas.manifest import FORMAT_VERSION, Manifest, Summary
 from screen.database import layout
 from screen.database.folder import Folder
 from screen.database.lock import Renewal, exclusive, is_lock
@@ -21,19 +19,6 @@ from screen.support.arrays import Array
 from screen.support.atomic import is_leftover
 
 _SECONDS_BETWEEN_MANIFESTS = 1.0
-
-
-def new_manifest(
-    job: dict[str, Any], model_hash: str | None, frequency_convention: str, rows_per_shard: int
-) -> Manifest:
-    return Manifest(
-        job=job,
-        model_hash=model_hash,
-        frequency_convention=frequency_convention,
-        band_windows_um=BAND_WINDOWS_UM,
-        emission_energy_ev=EMISSION_ENERGY_EV,
-        rows_per_shard=rows_per_shard,
-    )
 
 
 def write_part(folder: Folder, table: str, index: int, frame: pl.DataFrame) -> dict[str, str]:
@@ -82,8 +67,11 @@ class Writer:
         """Raise LockLostError if another job has taken the folder over."""
         self._renew_lock(self.folder.patience_seconds)
 
-    def record_plan(self, summary: Summary, files: dict[str, str]) -> None:
-        if self.manifest.summary not in (None, summary):
+    def record_plan(self, summary: Summary, files: dict[str, str], schema: pl.Schema) -> list[str]:
+        """Return the columns that shards must have: those of `schema` that earlier ones have."""
+        offered = _described(schema)
+        columns = self._columns_of_shards() or offered
+        if self.manifest.summary not in (None, summary) or not columns.items() <= offered.items():
             raise InputError(
                 f"{self.folder} was started with another plan, by another version of pahscreen: "
                 "choose a new output folder"
@@ -93,7 +81,17 @@ class Writer:
             name: self.folder.write(name, data) for name, data in group.items()
         }
         self.manifest.summary = summary
+        self.manifest.columns = columns
+        self.manifest.format_version = FORMAT_VERSION
         self.save()
+        return list(columns)
+
+    def _columns_of_shards(self) -> dict[str, str] | None:
+        if self.manifest.columns or not self.manifest.shards:
+            return self.manifest.columns
+        # Format 1 does not record them.
+        part = self.folder.read(layout.part_name(layout.TABLE, min(self.manifest.shards)))
+        return _described(pl.read_parquet_schema(part))
 
     def record_shard(self, index: int, files: dict[str, str]) -> None:
         self.manifest.shards[index] = files
@@ -123,6 +121,10 @@ class Writer:
                 self.folder.remove(name)
         self.manifest.complete = True
         self.save()
+
+
+def _described(schema: Mapping[str, pl.DataType]) -> dict[str, str]:
+    return {name: str(dtype) for name, dtype in schema.items()}
 
 
 @contextlib.contextmanager
@@ -171,8 +173,11 @@ def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
             return None
         raise InputError(f"{folder} exists, and is never overwritten: choose a new output folder")
     stored = layout.read_manifest(folder)
+    # A model whose other engine was trained again gives the same spectra.
+    is_same_engine = stored.engine_hash is not None and stored.engine_hash == manifest.engine_hash
     there, here = (
-        m.job | {"model": m.model_hash and m.model_hash[:12]} for m in (stored, manifest)
+        own.job | {"model": is_same_engine or (own.model_hash and own.model_hash[:12])}
+        for own in (stored, manifest)
     )
     if differences := [
         f"{name} is {there.get(name, 'not set')} there and {here.get(name, 'not set')} here"

@@ -22,9 +22,13 @@ if TYPE_CHECKING:
 
 
 def screen_shard(
-    context: Context, index: int, user_columns: dict[str, pl.DataType], engine: "Engine | None"
+    context: Context,
+    index: int,
+    user_columns: dict[str, pl.DataType],
+    columns: list[str],
+    engine: "Engine | None",
 ) -> dict[str, str]:
-    """Compute and store a shard. Return its files with their checksums."""
+    """Compute a shard, and store it with these `columns`. Return its files with their checksums."""
     order = context.get(ORDER, index)
     candidates, molecule_of_row = _fetch_candidates(context, order)
     molecules = context.library.molecules(candidates["recipe"])
@@ -37,9 +41,8 @@ def screen_shard(
         levels = pl.repeat(context.level, len(order), eager=True)
     first_row = index * context.rows_per_shard
     spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(ROW)
-    table = spectrum_table(spectra).select(
+    table = spectrum_table(spectra).with_columns(
         order["molecule_id"],
-        pl.all(),
         source=pl.lit(spectra.engine),
         level=levels,
         spectrum_row=spectrum_rows,
@@ -48,6 +51,7 @@ def screen_shard(
         table = table.hstack(
             candidates.select("input_line", *user_values(candidates, user_columns))[molecule_of_row]
         )
+    table = table.select(pl.selectors.by_name(columns))
     lines = None if spectra.lines is None else line_table(spectra, spectrum_rows)
     shares = quantise(spectra.shares)
     return write_shard(
@@ -79,7 +83,8 @@ def spectrum_table(spectra: Spectra) -> pl.DataFrame:
     described = molecule_table(spectra.molecules)[spectra.molecule_of_row]
     measures = {"expected_error": spectra.expected_error.round(1)} | band_columns(spectra)
     n_unpaired = spectra.molecules.n_unpaired(spectra.molecule_of_row, spectra.charge)
-    return described.insert_column(3, pl.Series("charge", spectra.charge, pl.Int32)).with_columns(
+    return described.with_columns(
+        pl.Series("charge", spectra.charge, pl.Int32),
         pl.Series("n_unpaired", n_unpaired, pl.Int32),
         pl.Series("absolute", spectra.absolute),
         *(
