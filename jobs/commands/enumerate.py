@@ -19,11 +19,19 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """List the SMILES of all benzenoids, smallest first, or count them."""
-    fields = {name: value for name, value in locals().items() if name not in ("count", "as_json")}
     from schemas.job import load_job
     from screen.pipeline.libraries.enumerated import count_benzenoids, list_benzenoids
 
-    job = load_job(None, **fields)
+    job = load_job(
+        None,
+        max_hexagons=max_hexagons,
+        carbons=carbons,
+        hydrogens=hydrogens,
+        condensation=condensation,
+        kekulean=kekulean,
+        planar=planar,
+        limit=limit,
+    )
     if count:
         counts = count_benzenoids(job)
         if as_json:

@@ -53,12 +53,37 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Screen a library into a database. The same command resumes or repairs it."""
-    fields = {
-        name: value for name, value in locals().items() if name not in ("job_file", "as_json")
-    }
     from schemas.job import load_job
 
-    job = load_job(job_file, **fields)
+    job = load_job(
+        job_file,
+        out=out,
+        max_hexagons=max_hexagons,
+        sample=sample,
+        input=input,
+        dft=dft,
+        smiles_column=smiles_column,
+        charge_column=charge_column,
+        seed=seed,
+        edge_nitrogen=edge_nitrogen,
+        inner_nitrogen=inner_nitrogen,
+        pentagons=pentagons,
+        carbons=carbons,
+        hydrogens=hydrogens,
+        condensation=condensation,
+        kekulean=kekulean,
+        planar=planar,
+        limit=limit,
+        select=select,
+        select_within=select_within,
+        charges=charges,
+        engine=engine,
+        model=model,
+        level=level,
+        workers=workers,
+        device=device,
+        address=address,
+    )
     from jobs.screening import run
 
     with progress() as report:

@@ -34,12 +34,23 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Train a model. The same command resumes after an interruption."""
-    given = {name: value for name, value in locals().items() if value is not None}
-    given = {name: given[name] for name in given.keys() - {"tables", "out", "split", "as_json"}}
+    given = options.given(
+        preset=preset,
+        engine=engine,
+        folds=options.parse_folds(folds),
+        charge_encoding=charge_encoding,
+        intensities=intensities,
+        epochs=epochs,
+        steps=steps,
+        labels=labels,
+        start_from=start_from,
+        seed=seed,
+        device=device,
+    )
     from screen.training.recipe import Training
     from screen.training.splits import train_and_test
 
-    training = Training.checked(given | {"folds": options.parse_folds(folds)}, "train")
+    training = Training.checked(given, "train")
     with progress() as report:
         evaluation = train_and_test(tables, out, training, split, report)
     if as_json:
