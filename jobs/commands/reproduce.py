@@ -7,6 +7,7 @@ from jobs.commands import options
 from jobs.commands.output import print_results
 from jobs.commands.progress import progress
 from schemas.errors import InputError
+from screen.support.extras import require_extra
 
 
 def command(
@@ -30,6 +31,7 @@ def command(
     """Repeat a paper's experiments on a training table or a database."""
     for_prediction = options.given(preset=preset, epochs=epochs, device=device)
     for_diagnostics = options.given(n_spectra=n_spectra, n_trees=n_trees)
+    require_extra("papers", "imblearn")
     with progress() as report:
         if paper == "prediction" and not for_diagnostics:
             from benchmarks.papers.prediction import reproduce_prediction

@@ -159,11 +159,11 @@ def _fit(data: _Simulated) -> dict[str, Array]:
     network = torch.nn.Sequential(
         *[part for layer in layers for part in (layer, torch.nn.ReLU())][:-1]
     )
-    adam, entropy = Adam(dict(network.named_parameters())), torch.nn.functional.cross_entropy
+    adam, entropy = Adam(network.named_parameters()), torch.nn.functional.cross_entropy
     for step, rows in enumerate(batches):
         logits = network(inputs[rows]).split([N_CHARGES, N_SIZES], dim=1)
         (entropy(logits[0], charge[rows]) + entropy(logits[1], size[rows])).backward()
-        adam.step(_LEARNING_RATE * one_cycle(step / len(batches)))
+        adam.step_at(_LEARNING_RATE * one_cycle(step / len(batches)))
     return {
         f"{name}.{index}": p.detach().numpy()
         for index, layer in enumerate(layers)

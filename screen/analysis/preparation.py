@@ -9,14 +9,12 @@ from screen.analysis.window import BIN_CENTRES, BIN_EDGES, Treatment, Window
 from screen.formats.observations.observation import Observation
 from screen.support.arrays import Array
 
-# Rest wavelengths, in µm, of the lines that are bright in star-forming regions and galaxies:
-# hydrogen recombination, H2 S(1) to S(7), and fine-structure lines.
+# Rest wavelengths, in µm, of the lines that are bright in star-forming regions and galaxies.
 # Those on the very peak of a band (3.297 and 7.652) are left to the running median.
-_GAS_LINES_UM = (
-    *(2.873, 3.039, 5.908, 7.460, 7.503, 12.372),
-    *(17.035, 12.279, 9.665, 8.025, 6.910, 6.109, 5.511),
-    *(6.985, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.713),
-)
+_RECOMBINATION_UM = (2.873, 3.039, 5.908, 7.460, 7.503, 12.372)
+_H2_S1_TO_S7_UM = (17.035, 12.279, 9.665, 8.025, 6.910, 6.109, 5.511)
+_FINE_STRUCTURE_UM = (6.985, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.713)
+_GAS_LINES_UM = _RECOMBINATION_UM + _H2_S1_TO_S7_UM + _FINE_STRUCTURE_UM
 # As shares of the wavelength: half a line's width at most, and the running median's width,
 # which lies between that of a line and that of the narrowest PAH band.
 _LINE_HALF_WIDTH, _MEDIAN_WIDTH = 0.002, 0.012
@@ -74,7 +72,7 @@ def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
     if window is None:
         return None
     microns = rest[inside]
-    unscreened = np.exp(treatment.tau_silicate * silicate_profile(microns))
+    unscreened = _dust_correction(microns, treatment.tau_silicate)
     weights = _bin_weights(1e4 / microns, window)
     binned, errors = np.empty((2, n_pixels, len(window.bins)))
     raw_sum, cleaned_sum = np.zeros((2, 1, len(microns)))
@@ -115,17 +113,18 @@ def _noise(flux: Array, stated: Array | None) -> Array:
     return np.where(is_stated, stated, np.maximum(_scatter(flux), typical))
 
 
-def silicate_profile(microns: Array) -> Array:
-    """Optical depth relative to 9.7 µm: Drude profiles at 9.7 and 18 µm on a power law."""
+def _dust_correction(microns: Array, tau_silicate: float) -> Array:
+    """The factor that undoes a screen with the Milky Way's mean extinction curve.
 
-    def depth(at: Array) -> Array:
-        drudes = [
-            h * w**2 / ((at / c - c / at) ** 2 + w**2)
-            for c, w, h in ((9.7, 0.25, 1), (18, 0.3, 0.4))
-        ]
-        return 0.9 * np.sum(drudes, axis=0) + 0.1 * (9.7 / at) ** 1.7
+    That is Gordon and others' (2023, ApJ 950, 86), scaled to this optical depth at 9.7 µm.
+    """
+    if not tau_silicate:
+        return np.ones_like(microns)
+    from astropy import units
+    from dust_extinction.parameter_averages import G23
 
-    return depth(microns) / depth(np.array(9.7))
+    curve = G23(Rv=3.1)
+    return np.exp(tau_silicate * curve(microns * units.um) / curve(9.7 * units.um))
 
 
 def _covered_window(wavenumbers: Array) -> Window:

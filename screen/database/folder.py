@@ -11,6 +11,7 @@ from typing import Any
 
 from schemas.errors import InputError
 from screen.support.atomic import replacing
+from screen.support.extras import require_extra
 
 _S3 = "s3://"
 _SECONDS_BETWEEN_TRIES = 2.0
@@ -82,48 +83,39 @@ class Folder:
             return None
 
     def exists(self, name: str) -> bool:
-        return (
-            Path(self.path(name)).exists() if self.is_local else self._s3("exists", self.path(name))
-        )
+        return self._call("exists", self.path(name))
 
     def names(self) -> list[str]:
         """Every file below the folder."""
-        if self.is_local:
-            return [
-                p.relative_to(self.root).as_posix()
-                for p in Path(self.root).rglob("*")
-                if p.is_file()
-            ]
         prefix = len(self.root.removeprefix(_S3)) + 1
-        return [path[prefix:] for path in self._s3("find", self.root)]
+        return [path[prefix:] for path in self._call("find", self.root)]
 
     def entries(self) -> list[str]:
         """What the folder holds at its top. A plain file in its place counts as one entry."""
-        root = Path(self.root)
-        if self.is_local:
-            return [
-                path.name for path in (root.iterdir() if root.is_dir() else [root]) if path.exists()
-            ]
-        return self._s3("ls", self.root) if self._s3("exists", self.root) else []
+        return self._call("ls", self.root, detail=False) if self._call("exists", self.root) else []
 
     def remove(self, name: str) -> None:
         """Remove a file or a tree, if it is there."""
-        path = Path(self.path(name))
+        if self.is_local and Path(self.path(name)).is_dir():
+            # A killed job's workers may still be writing into it.
+            shutil.rmtree(self.path(name), ignore_errors=True)
+            return
+        for found in self._call("find", self.path(name)):
+            self._call("rm_file", found)
+
+    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
         if not self.is_local:
-            for found in self._s3("find", self.path(name)):
-                self._s3("rm_file", found)
-        elif path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+            return self._s3(method, *arguments, **options)
+        # A query only reads, and does not wait for this import.
+        import fsspec
+
+        return getattr(fsspec.filesystem("file"), method)(*arguments, **options)
 
     def _s3(self, method: str, *arguments: Any, **options: Any) -> Any:
-        try:
-            import s3fs
-            from aiohttp import ClientError
-            from botocore import exceptions
-        except ImportError:
-            raise InputError('s3:// needs an extra: pip install ".[s3]"') from None
+        require_extra("s3", "s3fs")
+        import s3fs
+        from aiohttp import ClientError
+        from botocore import exceptions
 
         away = (
             exceptions.ConnectionError,

@@ -14,12 +14,14 @@ from torch import Tensor
 from schemas.errors import InputError
 from screen.support.atomic import replacing
 
+# Raise it when the names or meanings of the stored arrays change.
+_VERSION = 2
 _SECONDS_BETWEEN_SAVES = 30.0
 
 
 def signature(*parts: Any) -> str:
     """A digest of the settings and arrays that a run depends on."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(b"%d" % _VERSION)
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
     return digest.hexdigest()
@@ -40,7 +42,7 @@ class Checkpoint:
             metadata = file.metadata()
         if metadata["signature"] != self._signature:
             raise InputError(
-                f"{self._path} is from a run with other data or settings: "
+                f"{self._path} is from a run with other data or settings, or of another version: "
                 "repeat that command, or choose another output folder"
             )
         for name, value in load_file(self._path).items():

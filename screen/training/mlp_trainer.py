@@ -73,7 +73,7 @@ class MlpTrainer:
         self._network = engine.network.to(device)
         self._card, self._examples, self._device = engine.card, examples, device
         self._settings = settings
-        self._adam = Adam(dict(self._network.named_parameters()))
+        self._adam = Adam(self._network.named_parameters())
 
     def fit(
         self, validation: TrainingSet | None, checkpoint_path: Path, report: Report = silent
@@ -81,7 +81,7 @@ class MlpTrainer:
         """Train, keep the weights that validate best, and return the number of epochs run."""
         settings, weights = self._settings, self._network.state_dict()
         best = {name: value.clone() for name, value in weights.items()} if validation else {}
-        tensors = weights | self._adam.state | {f"best.{name}": v for name, v in best.items()}
+        tensors = weights | self._adam.tensors | {f"best.{name}": v for name, v in best.items()}
         run = signature(self._card, settings, self._examples.shares, self._examples.inputs.overall)
         checkpoint = Checkpoint(checkpoint_path, run)
         state = checkpoint.restore(tensors) or {"epoch": 0, "best_epoch": 0, "best_loss": np.inf}
@@ -124,8 +124,7 @@ class MlpTrainer:
         fragments = self._network.fragments.detach().index_select(0, used).requires_grad_()
         predicted = self._network(batch.to(self._device), fragments)
         self._losses(predicted, self._examples, rows).mean().backward()
-        self._adam.step(learning_rate)
-        self._adam.step_rows("fragments", used, fragments, learning_rate)
+        self._adam.step_with_rows(learning_rate, self._network.fragments, used, fragments)
 
     @torch.no_grad()
     def _validate(self, examples: TrainingSet) -> float:

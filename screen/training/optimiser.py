@@ -1,68 +1,60 @@
-"""Fused Adam, lazy in the rows of a sparse first layer."""
+"""torch's fused Adam, with state that a checkpoint can fill in place."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 _WARM_UP_SHARE = 0.05
+_FIRST_FACTOR = 0.02
 
 
 def one_cycle(progress: float) -> float:
-    """The learning rate's factor: a short linear rise, then a cosine down to zero."""
-    return min(progress / _WARM_UP_SHARE + 0.02, 1) * (1 + math.cos(math.pi * progress)) / 2
+    """The learning rate's factor: a short linear rise, then a cosine down to zero.
+
+    It depends on the progress alone, so a resumed run needs no scheduler's state.
+    """
+    warm_up = min(progress / _WARM_UP_SHARE + _FIRST_FACTOR, 1)
+    return warm_up * (1 + math.cos(math.pi * progress)) / 2
 
 
-class Adam:
-    """All state exists from the start, so that a checkpoint can fill it in place."""
+class Adam(torch.optim.Adam):
+    """`tensors` has all of the state, by name, from the start."""
 
-    def __init__(self, parameters: dict[str, Tensor]) -> None:
-        self._parameters = {name: p for name, p in parameters.items() if p.requires_grad}
-        self.state = {}
-        for name, parameter in self._parameters.items():
-            self.state[f"mean.{name}"] = torch.zeros_like(parameter)
-            self.state[f"square.{name}"] = torch.zeros_like(parameter)
-            self.state[f"steps.{name}"] = parameter.new_zeros(())
+    def __init__(self, named_parameters: Iterable[tuple[str, Tensor]]) -> None:
+        trained = {name: value for name, value in named_parameters if value.requires_grad}
+        super().__init__(trained.values(), fused=True)
+        self.tensors: dict[str, Tensor] = {}
+        for name, parameter in trained.items():
+            self.state[parameter] = {
+                "step": parameter.new_zeros(()),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+            self.tensors |= {f"{part}.{name}": own for part, own in self.state[parameter].items()}
 
-    @torch.no_grad()
-    def step(self, learning_rate: float) -> None:
+    def step_at(self, learning_rate: float) -> None:
         """Update every parameter that has a gradient, and clear that."""
-        names = [name for name, p in self._parameters.items() if p.grad is not None]
-        parameters = [self._parameters[name] for name in names]
-        means, squares, steps = (
-            [self.state[f"{part}.{name}"] for name in names] for part in ("mean", "square", "steps")
-        )
-        _update(parameters, means, squares, steps, learning_rate)
-        for parameter in parameters:
-            parameter.grad = None
+        self.param_groups[0]["lr"] = learning_rate
+        self.step()
+        self.zero_grad()
 
     @torch.no_grad()
-    def step_rows(self, name: str, rows: Tensor, values: Tensor, learning_rate: float) -> None:
-        """Update only `rows` of a parameter, from `values`, their copy with its gradient."""
-        wholes = [self._parameters[name], self.state[f"mean.{name}"], self.state[f"square.{name}"]]
-        parts = [values, *(whole.index_select(0, rows) for whole in wholes[1:])]
-        _update(parts[:1], parts[1:2], parts[2:], [self.state[f"steps.{name}"]], learning_rate)
-        for whole, part in zip(wholes, parts, strict=True):
-            whole.index_copy_(0, rows, part)
+    def step_with_rows(
+        self, learning_rate: float, whole: Tensor, rows: Tensor, part: Tensor
+    ) -> None:
+        """Also update `rows` of the parameter `whole`, from `part`, their copy with a gradient.
 
-
-def _update(
-    parameters: list[Tensor],
-    means: list[Tensor],
-    squares: list[Tensor],
-    steps: list[Tensor],
-    learning_rate: float,
-) -> None:
-    gradients = [p.grad for p in parameters if p.grad is not None]
-    adam(
-        *(parameters, gradients, means, squares, [], steps),
-        fused=True,
-        amsgrad=False,
-        beta1=0.9,
-        beta2=0.999,
-        lr=learning_rate,
-        weight_decay=0,
-        eps=1e-8,
-        maximize=False,
-    )
+        torch's SparseAdam is not fused, and takes twice as long on the paper's first layer.
+        """
+        stored = self.state[whole]
+        moments = {name: stored[name].index_select(0, rows) for name in ("exp_avg", "exp_avg_sq")}
+        self.state[part] = stored | moments
+        self.param_groups[0]["params"].append(part)
+        self.step_at(learning_rate)
+        self.param_groups[0]["params"].pop()
+        del self.state[part]
+        whole.index_copy_(0, rows, part)
+        for name, values in moments.items():
+            stored[name].index_copy_(0, rows, values)

@@ -14,6 +14,7 @@ from screen.engines.physics.network import VibrationalNetwork, Vibrations
 from screen.engines.physics.species import Body, Species
 from screen.formats.references.table import References
 from screen.spectra.distance import emd_of_cumulative
+from screen.structures.groups import GROUP_BIT
 from screen.support.arrays import Array
 from screen.support.progress import Report, silent
 from screen.training.checkpoint import Checkpoint, signature
@@ -27,7 +28,15 @@ _STEP_WIDTH = 4.0
 _DIPOLE_WEIGHT, _INSTABILITY_WEIGHT = 60.0, 2000.0
 # Errors past this count less and less: Jahn–Teller ions and mislabelled rows cannot be fitted.
 _OUTLIER_EMD = 50.0
+# In cm⁻¹. Outside these, the cumulative spectra of reference and model are both flat.
+_LOW_BAND_WINDOW = (0.0, 1800.0)
 _HIGH_BAND_WINDOW = (2800.0, 3400.0)
+# Other levels of theory have few rows, and should differ little from the main one.
+_LEVEL_WEIGHT_DECAY = 1.0
+# A step's cost grows as the cube of the size, and a large flake teaches little more. Rows with
+# more heavy atoms than these are drawn less often.
+_LARGE_ION_ATOMS = 100
+_LARGE_NEUTRAL_ATOMS = 64
 # Rows are drawn by stratum, with these shares at most, since the rare ones teach the most.
 _STRATA = {"dipoles": 0.1, "ions": 0.15, "unnormalised": 0.15, "unusual": 0.08}
 _MAX_OVERSAMPLING = 12
@@ -67,11 +76,11 @@ class PhysicsTrainer:
         self._bands = [references.band(name) for name in BAND_NAMES]
         self._cache: dict[int, _Example] = {}
         self._cached_bytes = 0
-        self._adam = Adam(dict(network.named_parameters()))
+        self._adam = Adam(network.named_parameters())
 
     def fit(self, checkpoint_path: Path, report: Report = silent) -> None:
         settings, chances = self._settings, self._chances()
-        tensors = self._network.state_dict() | self._adam.state
+        tensors = self._network.state_dict() | self._adam.tensors
         checkpoint = Checkpoint(
             checkpoint_path, signature(settings, self._levels, self._references.spectra.shares)
         )
@@ -89,13 +98,11 @@ class PhysicsTrainer:
         torch.stack(list(map(_loss, results, examples))).mean().backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), self._settings.max_gradient)
         rate = self._settings.learning_rate * rate_factor
-        self._adam.step(rate)
+        self._adam.step_at(rate)
         with torch.no_grad():
             for name, parameter in self._network.local.named_parameters():
-                # Other levels of theory have few rows, and should differ little from the main one.
-                parameter.mul_(
-                    1 - rate * (1.0 if name == "levels" else self._settings.weight_decay)
-                )
+                decay = _LEVEL_WEIGHT_DECAY if name == "levels" else self._settings.weight_decay
+                parameter.mul_(1 - rate * decay)
             self._network.local.levels[self._main_level] = 0
 
     def _chances(self) -> Array:
@@ -104,17 +111,15 @@ class PhysicsTrainer:
             "dipoles": frame["dipole_derivatives"].is_not_null().to_numpy(),
             "ions": self._references.charges != 0,
             "unnormalised": ~frame["absolute"].to_numpy(),
-            "unusual": molecules["groups"] != 1,
+            "unusual": molecules["groups"] != GROUP_BIT["aromatic carbon"],
         }
         chances, free = np.full(len(frame), 1 / len(frame)), np.ones(len(frame), bool)
         for name, share in _STRATA.items():
             own = members[name] & free
             chances[own] *= np.clip(share * len(frame) / max(own.sum(), 1), 1, _MAX_OVERSAMPLING)
             free &= ~own
-        # A step's cost grows as the cube of the size, and a large flake teaches little more.
-        chances *= np.minimum(
-            1, (np.where(members["ions"], 100, 64) / molecules.skeletons.sizes) ** 2
-        )
+        large = np.where(members["ions"], _LARGE_ION_ATOMS, _LARGE_NEUTRAL_ATOMS)
+        chances *= np.minimum(1, (large / molecules.skeletons.sizes) ** 2)
         return chances / chances.sum()
 
     def _example(self, index: int) -> _Example:
@@ -143,8 +148,7 @@ class PhysicsTrainer:
 
 def _band(edges: Array, values: Array, absolute: bool) -> _Band:
     cumulative = np.append(0, values.cumsum())
-    # Outside these, the cumulative spectra of reference and model are both flat.
-    low, high = _HIGH_BAND_WINDOW if edges[0] > 1000 else (0, 1800)
+    low, high = _HIGH_BAND_WINDOW if edges[0] > 1000 else _LOW_BAND_WINDOW
     kept = (edges >= low) & (edges <= high)
     kept[[0, -1]] = True
     arrays = (

@@ -191,7 +191,7 @@ class _Run:
             n_labels, seed, self._unseen, known.structure_key, *teacher.to_arrays().values()
         )
         labeller = Labeller(teacher, self._unseen, seed)
-        return labeller.label(n_labels, known, self._work / f"spectra-{run[:16]}", self._report)
+        return labeller.label(n_labels, known, self._work / f"labels-{run[:16]}", self._report)
 
 
 def _refuse_idle_options(options: Training, engine: str) -> None:

@@ -163,23 +163,23 @@ def _axis(path: Path, extensions: Any, header: Any, axis: int) -> Column:
             np.array(table.data[name], float).ravel(),
             table.columns[name].unit or unit,
         )
-    step = header.get(f"CD{axis}_{axis}") or header.get(f"CDELT{axis}", 0) * header.get(
-        f"PC{axis}_{axis}", 1
-    )
-    if not step or f"CRVAL{axis}" not in header:
+    if f"CRVAL{axis}" not in header or not (
+        header.get(f"CD{axis}_{axis}") or header.get(f"CDELT{axis}")
+    ):
         raise InputError(
             f"{path} has no wavelength axis: it needs CRVAL{axis} and CDELT{axis}, or PS{axis}_0"
         )
-    start = header[f"CRVAL{axis}"]
-    # FITS counts pixels from 1.
-    offsets = step * (np.arange(1, header[f"NAXIS{axis}"] + 1) - header.get(f"CRPIX{axis}", 0))
+    from astropy.wcs import WCS
+
+    # This axis alone, since the sky's keywords may be broken. Without its unit, it stays in that.
+    keywords = ("CTYPE{0}", "CRVAL{0}", "CRPIX{0}", "CDELT{0}", "CD{0}_{0}", "PC{0}_{0}")
+    own = {name.format(1): header.get(name.format(axis)) for name in keywords}
+    if own["CD1_1"]:
+        own |= {"CDELT1": None, "PC1_1": None}
+    wcs = WCS({name: value for name, value in own.items() if value}, fix=False)
+    values = wcs.pixel_to_world_values(np.arange(header[f"NAXIS{axis}"]))
     # IRAF's mark for an axis that counts in powers of ten.
-    if header.get("DC-FLAG") == 1:
-        return Column("wavelength", 10 ** (start + offsets), unit)
-    is_logarithmic = str(header.get(f"CTYPE{axis}", "")).endswith("-LOG")
-    return Column(
-        "wavelength", start * np.exp(offsets / start) if is_logarithmic else start + offsets, unit
-    )
+    return Column("wavelength", 10**values if header.get("DC-FLAG") == 1 else values, unit)
 
 
 def _celestial(header: Any) -> Any:

@@ -25,6 +25,7 @@ from screen.spectra.levels import spelt_level
 from screen.structures.checks import accept_smiles
 from screen.structures.connectivity import smiles_from_geometry
 from screen.structures.molecules import Molecules
+from screen.support.extras import require_extra
 from screen.support.progress import Report, silent
 
 _ROWS_PER_FRAME = 500
@@ -127,6 +128,7 @@ def _read(
         while rows := list(islice(species, _ROWS_PER_FRAME)):
             yield _frame(rows)
     else:
+        require_extra("outputs", "cclib")
         from screen.formats.references.program_output import read_output
 
         rows = read_output(path, scale, level)
