@@ -25,7 +25,8 @@ _QUIET = {
 # Ray's workers would otherwise run at low priority, and all but stop on a busy machine.
 LOOPBACK_ONLY = _QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_worker_niceness": "0"}
 # Spectra go straight to disk. Only tasks, and batches for a GPU, pass through the object store.
-_OBJECT_STORE_BYTES, _OBJECT_STORE_BYTES_PER_CPU = 128 << 20, 48 << 20
+_OBJECT_STORE_BYTES = 128 << 20
+_OBJECT_STORE_BYTES_PER_CPU = 48 << 20
 _MAX_OBJECT_STORE_SHARE = 0.1
 # The driver and Ray's own processes.
 _DRIVER_BYTES = 600 << 20
@@ -92,7 +93,8 @@ def _embedded() -> Iterator[None]:
         prefix="ray", dir=root if len(root) <= _MAX_TEMPORARY_ROOT else "/tmp"
     )
     # Left to itself, Ray takes the whole host's processors and memory.
-    n_cpus, memory = count_cpus(), memory_bytes()
+    n_cpus = count_cpus()
+    memory = memory_bytes()
     wanted_store = _OBJECT_STORE_BYTES + _OBJECT_STORE_BYTES_PER_CPU * n_cpus
     object_store = min(
         wanted_store, max(int(_MAX_OBJECT_STORE_SHARE * memory), _OBJECT_STORE_BYTES)

@@ -16,7 +16,8 @@ from screen.support.allocation import memory_bytes
 class DftWorker:
     def compute(self, task: Task) -> dict[str, Any]:
         """Each calculation has a process of its own, so that even a crash costs only its row."""
-        needed, allowed = estimate_bytes(task), memory_bytes()
+        needed = estimate_bytes(task)
+        allowed = memory_bytes()
         if needed > allowed:
             return failed_row(
                 task,

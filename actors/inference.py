@@ -15,7 +15,8 @@ class InferenceWorker:
     """Holds the network on one device."""
 
     def __init__(self, model: Path | None, device: str) -> None:
-        self._model, self._device = model, device
+        self._model = model
+        self._device = device
         self._engine: Any = None
 
     def is_ready(self) -> bool:

@@ -43,7 +43,8 @@ class Host:
         os.environ.update(environment)
         # As in the command itself: rare collections make the heavy imports faster.
         gc.set_threshold(200_000)
-        self._build, self._worker = build, None
+        self._build = build
+        self._worker = None
 
     def is_up(self) -> bool:
         return True
@@ -143,7 +144,8 @@ class Pool:
             yield result
 
     def ordered(self, method: str, tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-        early, due = {}, 0
+        early = {}
+        due = 0
         for index, result in self.unordered(method, tasks):
             early[index] = result
             while due in early:

@@ -16,7 +16,8 @@ MARKER = "marker"
 
 class ScreeningWorker:
     def __init__(self, context: Context, inference_hosts: list[Any]) -> None:
-        self._context, self._inference_hosts = context, inference_hosts
+        self._context = context
+        self._inference_hosts = inference_hosts
 
     def sees_output(self) -> bool:
         return self._context.work.exists(MARKER)

@@ -53,7 +53,8 @@ _SETTINGS: tuple[dict[str, float], ...] = (
 
 def accuracy(workspace: Workspace, data: Path) -> dict[str, pl.DataFrame]:
     """Everything that is scored against DFT uses the model that was trained on folds 2 to 4."""
-    model, references = Model("held-out"), References.read([data / "dft_spectra.parquet"])
+    model = Model("held-out")
+    references = References.read([data / "dft_spectra.parquet"])
     evaluations = {engine: evaluate(references, model, engine, _TEST_FOLDS) for engine in _ENGINES}
     return {
         "errors": pl.concat(
@@ -87,9 +88,11 @@ def ion_totals(model: Model, references: References) -> pl.DataFrame:
         & (references.charges != 0)
         & references.frame["dipole_derivatives"].is_not_null().to_numpy()
     )
-    physics, rows = load_engine(model, PHYSICS), np.arange(len(ions))
+    physics = load_engine(model, PHYSICS)
+    rows = np.arange(len(ions))
     assert isinstance(physics, PhysicsEngine)
-    unpaired, true = ions.molecules.n_unpaired(rows, ions.charges), []
+    unpaired = ions.molecules.n_unpaired(rows, ions.charges)
+    true = []
     for index, row in enumerate(ions.frame.iter_rows(named=True)):
         species = Species.of(
             Body(ions.molecules.skeletons.between(index, index + 1)), row["charge"], unpaired[index]
@@ -127,12 +130,15 @@ def ion_totals(model: Model, references: References) -> pl.DataFrame:
 
 def real_test(model: Model, references: References) -> pl.DataFrame:
     """Classifiers that learned from predictions alone, on single DFT spectra below 1750 cm⁻¹."""
-    shares, totals = references.spectra.shares, references.spectra.totals
-    n_carbon, n_hydrogen = references.molecules["n_carbon"], references.molecules["n_hydrogen"]
+    shares = references.spectra.shares
+    totals = references.spectra.totals
+    n_carbon = references.molecules["n_carbon"]
+    n_hydrogen = references.molecules["n_hydrogen"]
     n_heavy = references.molecules.skeletons.sizes
     # Every row gets the same ratio of bands, so that knowing it cannot give neutrals away.
     emission = emit_bins(join_bands(shares, np.ones_like(totals) * [1, 0.5]), n_heavy, n_hydrogen)
-    window, treatment = Window.between(1e4 / 1750, 20), Treatment()
+    window = Window.between(1e4 / 1750, 20)
+    treatment = Treatment()
     full = classifier_for(window, treatment, model).probabilities(
         emission @ window.response(treatment)
     )
@@ -161,7 +167,8 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
         forest.fit(ratios(library), labels, weights).predict_proba(ratios(emission))
         for forest, labels in zip(forests, np.divmod(classes, N_SIZES), strict=True)
     ]
-    is_ion, rows = references.charges != 0, []
+    is_ion = references.charges != 0
+    rows = []
     for name, (charge, size) in (("full spectrum", full), ("band ratios", classic)):
         right_charge = charge.argmax(axis=1) + CHARGES[0] == references.charges
         rows.append(
@@ -189,7 +196,8 @@ def cube_correlation(path: Path) -> tuple[float, int]:
     """
     diagnosis = screen.diagnose(path)
     assert diagnosis.source.pixels is not None
-    bands, masks = diagnosis.source.pixels.bands, diagnosis.source.pixels.window.band_masks()
+    bands = diagnosis.source.pixels.bands
+    masks = diagnosis.source.pixels.window.band_masks()
     share = diagnosis.maps["ionised_share"].ravel()
     bands = bands[np.isfinite(share)]
     ratio = bands[:, masks["6.2"]].sum(axis=1) / bands[:, masks["11.2"]].sum(axis=1)
@@ -222,10 +230,8 @@ def _sensitivity(path: Path, database: Path) -> pl.DataFrame:
     rows = []
     for changed in _SETTINGS:
         options: dict[str, Any] = dict(changed)
-        found, fitted = (
-            screen.diagnose(path, **options),
-            screen.fit(path, database, **options).values,
-        )
+        found = screen.diagnose(path, **options)
+        fitted = screen.fit(path, database, **options).values
         rows.append(
             {
                 "setting": " ".join(f"{name} {value:g}" for name, value in changed.items())

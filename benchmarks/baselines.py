@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from schemas.limits import CHARGES
 
 N_FRAGMENTS = 42_535
-_WIDTHS, _BAND_BINS, _EMBEDDING = (1500, 1000, 800, 600), (147, 153), 16
+_WIDTHS = (1500, 1000, 800, 600)
+_BAND_BINS = (147, 153)
+_EMBEDDING = 16
 _MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=11)
 
 

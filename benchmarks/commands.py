@@ -83,7 +83,8 @@ _ALONE = (
 
 def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     """The ten-million database takes part if `scaling` has made it."""
-    folder, small = workspace.folder, workspace.database("small")
+    folder = workspace.folder
+    small = workspace.database("small")
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     (folder / "some.smi").write_text(
         "\n".join(workspace.random_smiles("million", workspace.count(100_000)))
@@ -111,7 +112,8 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
     fifty = database.query("n_carbon = 50", "smiles, charge", limit=200)
     if len(fifty):
-        smiles, charges = fifty["smiles"].to_list(), fifty["charge"].to_list()
+        smiles = fifty["smiles"].to_list()
+        charges = fifty["charge"].to_list()
         seconds = measure.best_of(lambda: screen.predict(smiles, charges, PHYSICS), 1)
         task = "physics, 200 spectra of C50"
         rows.append({"task": task, "input": "small", "python_seconds": seconds})
@@ -147,7 +149,8 @@ def _timed(
 
 def _simulated_observation(database: Path, path: Path) -> Path:
     """Fifty molecules on a rising continuum, with noise, over JWST's range."""
-    opened, microns = screen.open(database), np.geomspace(2.8, 20, 4000)
+    opened = screen.open(database)
+    microns = np.geomspace(2.8, 20, 4000)
     rows = opened.query("charge in (0, 1)", limit=50)["spectrum_row"]
     flux = (
         opened.spectra_at(rows)

@@ -19,14 +19,13 @@ from screen.engines.mlp.precision import probe_batch, try_precision
 from screen.structures.vocabulary import Vocabulary
 
 _MODEL = Path(__file__).parent.parent / "screen/weights/default"
-_MOLECULES, _REPEATS = 4096, 5
+_MOLECULES = 4096
+_REPEATS = 5
 
 
 def main(device: torch.device) -> None:
-    card, arrays = (
-        json.loads((_MODEL / "card.json").read_bytes())["mlp"],
-        load_file(_MODEL / "mlp.safetensors"),
-    )
+    card = json.loads((_MODEL / "card.json").read_bytes())["mlp"]
+    arrays = load_file(_MODEL / "mlp.safetensors")
     settings: Any = SimpleNamespace(**card["network"])
     network = Network(settings, card["n_fragments"], N_OVERALL_INPUTS, len(card["levels"]))
     network.load_state_dict({name: torch.from_numpy(arrays[name]) for name in network.state_dict()})
@@ -34,7 +33,8 @@ def main(device: torch.device) -> None:
     batch = probe_batch(Vocabulary(arrays["vocabulary"]), settings, _MOLECULES)
     for precision in (None, torch.float16 if device.type == "cuda" else torch.bfloat16):
         added = try_precision(network, batch.to(device), precision) if precision else 0
-        network.precision, started = precision, time.perf_counter()
+        network.precision = precision
+        started = time.perf_counter()
         for _ in range(_REPEATS):
             network.predict(batch.to(device)).shares.cpu()
         rate = _REPEATS * len(batch.charge_index) / (time.perf_counter() - started)

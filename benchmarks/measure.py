@@ -44,11 +44,9 @@ def python(code: str, *arguments: object) -> Measured:
         "    print('\\n', peak[0], own.ru_utime + own.ru_stime, file=sys.stderr)\n"
         "atexit.register(report)\n"
     )
-    command, peaks, ended = (
-        [sys.executable, "-P", "-c", reporting + code, *map(str, arguments)],
-        [0],
-        threading.Event(),
-    )
+    command = [sys.executable, "-P", "-c", reporting + code, *map(str, arguments)]
+    peaks = [0]
+    ended = threading.Event()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=out, stderr=err)
@@ -62,7 +60,8 @@ def python(code: str, *arguments: object) -> Measured:
             watcher.join()
         out.seek(0)
         err.seek(0)
-        output, notes = out.read(), err.read()
+        output = out.read()
+        notes = err.read()
     if failed:
         raise JobError(f"{' '.join(map(str, arguments)) or code} failed: {notes[-600:]}")
     own_kb, cpu_seconds = map(float, notes.split()[-2:])

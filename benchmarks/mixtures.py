@@ -10,7 +10,8 @@ from screen.analysis.candidates import QUANTITIES, quantities_of
 from screen.analysis.populations import N_CLASSES, NEUTRAL, class_of, draw_mixtures
 from screen.support.progress import Report, silent
 
-_NOISE, _MOLECULES = 0.03, 40
+_NOISE = 0.03
+_MOLECULES = 40
 # About Spitzer's sampling, with the 3.3 µm band added.
 _MICRONS = np.append(np.geomspace(2.8, 3.7, 60), np.geomspace(5.2, 20, 300))
 
@@ -23,7 +24,8 @@ def known_mixtures(
     Mixtures come from another database than the fitted one, so none of their molecules is a
     candidate. Noise is 3% of the strongest band at every sample, on a sloping continuum.
     """
-    random, source = np.random.default_rng(1), screen.open(drawn_from)
+    random = np.random.default_rng(1)
+    source = screen.open(drawn_from)
     spectra = source.spectra_at(source.query(limit=4000)["spectrum_row"])
     curves = spectra.curves(1e4 / _MICRONS, emission=True, shift=-15, profile="gaussian")
     classes = class_of(spectra.charge, spectra.n_carbon)
@@ -35,10 +37,8 @@ def known_mixtures(
         n_mixtures, -1
     )
     mixtures = draw_mixtures(classes, chances, np.full(n_mixtures, _MOLECULES), random)
-    truths, rows = (
-        quantities_of(mixtures @ np.eye(N_CLASSES)[classes], mixtures @ spectra.n_carbon),
-        [],
-    )
+    truths = quantities_of(mixtures @ np.eye(N_CLASSES)[classes], mixtures @ spectra.n_carbon)
+    rows = []
     for done, (flux, truth) in enumerate(zip(mixtures @ curves, truths, strict=True)):
         report("known mixtures", done, n_mixtures)
         noisy = flux / flux.max() + _MICRONS / 20 + random.normal(0, _NOISE, len(flux))

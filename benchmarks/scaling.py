@@ -18,7 +18,8 @@ def scaling(workspace: Workspace) -> dict[str, pl.DataFrame]:
     """Memory and the driver's cost as jobs grow, and the gain from a second worker."""
     rows = []
     for name in ("million", "all", "ten million"):
-        measured, database = workspace.run(name), workspace.database(name)
+        measured = workspace.run(name)
+        database = workspace.database(name)
         manifest = screen.open(database).manifest
         assert manifest.summary is not None
         rows.append(
@@ -42,8 +43,10 @@ def scaling(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 def streaming(workspace: Workspace) -> dict[str, pl.DataFrame]:
     """Memory for the file of a million SMILES, and for ten copies of it in one file."""
-    text, rows = workspace.smiles_file().read_text(), []
-    path, out = workspace.folder / "copies.smi", workspace.folder / "copies.pahdb"
+    text = workspace.smiles_file().read_text()
+    rows = []
+    path = workspace.folder / "copies.smi"
+    out = workspace.folder / "copies.pahdb"
     for copies in (1, 10):
         with path.open("w") as file:
             file.writelines([text] * copies)

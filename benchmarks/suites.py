@@ -11,8 +11,14 @@ from screen.formats.saving import save_tables
 from screen.support.progress import Report, silent
 
 SUITES = (
-    *("timing", "throughput", "scaling", "commands", "streaming", "training"),
-    *("accuracy", "mixtures"),
+    "timing",
+    "throughput",
+    "scaling",
+    "commands",
+    "streaming",
+    "training",
+    "accuracy",
+    "mixtures",
 )
 DEFAULT_SUITES = ("throughput", "scaling", "commands")
 _N_MIXTURES = 30

@@ -26,13 +26,16 @@ from screen.structures.smiles_writer import write_smiles
 from screen.structures.topology import count_topology
 from screen.support.allocation import count_cpus
 
-_BASELINE_MOLECULES, _BATCH, _PAPER_BATCH_MOLECULES = 2048, 1024, 8
+_BASELINE_MOLECULES = 2048
+_BATCH = 1024
+_PAPER_BATCH_MOLECULES = 8
 
 
 def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
     """The baselines run on one core, and are credited with perfect use of all of them."""
     workspace.run("small")
-    rows, stages = [], []
+    rows = []
+    stages = []
     for name in ("million", "file", "sampled"):
         measured = workspace.run(name)
         smiles = workspace.random_smiles(name, min(_BASELINE_MOLECULES, workspace.million))
@@ -76,8 +79,11 @@ def throughput(workspace: Workspace) -> dict[str, pl.DataFrame]:
 def _our_stages(smiles: list[str]) -> dict[str, float]:
     """Seconds for each molecule in four charges."""
     molecules = require_smiles(smiles).molecules
-    skeletons, bonding, engine = molecules.skeletons, molecules.bonding, load_engine(Model(), MLP)
-    rows, charges = np.repeat(np.arange(len(smiles)), len(CHARGES)), np.tile(CHARGES, len(smiles))
+    skeletons = molecules.skeletons
+    bonding = molecules.bonding
+    engine = load_engine(Model(), MLP)
+    rows = np.repeat(np.arange(len(smiles)), len(CHARGES))
+    charges = np.tile(CHARGES, len(smiles))
     found = engine.predict(molecules, rows, charges, DEFAULT_LEVEL)
     work: dict[str, Any] = {
         "parse (files only)": lambda: require_smiles(smiles),

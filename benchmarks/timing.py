@@ -25,8 +25,10 @@ from screen.structures.molecules import Molecules
 from screen.structures.sampling import Sampler
 
 _CARBONS = (10, 16, 24, 36, 54, 80, 120, 180, 270, 400)
-_N_SINGLES, _BATCH = 5, 500
-_DFT, _PUBLISHED = "DFT, PySCF B3LYP/4-31G", "DFT, Gaussian 16 B3LYP/6-31G (BenzAI)"
+_N_SINGLES = 5
+_BATCH = 500
+_DFT = "DFT, PySCF B3LYP/4-31G"
+_PUBLISHED = "DFT, Gaussian 16 B3LYP/6-31G (BenzAI)"
 # From the log of C36H16 that BenzAI publishes: optimisation, then frequencies, on one core.
 _PUBLISHED_POINT = {"n_carbon": 36, "seconds": 11470.6 + 9910.7, "hardware": "not stated, one core"}
 

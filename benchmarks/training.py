@@ -21,7 +21,9 @@ from screen.structures.vocabulary import Vocabulary
 from screen.training.mlp_trainer import MlpTrainer, TrainingSet
 from screen.training.presets import PRESETS
 
-_XML_BYTES, _XML_SPECIES, _TRAINING_ROWS = 500_000_000, 12, 320
+_XML_BYTES = 500_000_000
+_XML_SPECIES = 12
+_TRAINING_ROWS = 320
 
 
 def training(workspace: Workspace) -> dict[str, pl.DataFrame]:
@@ -49,7 +51,8 @@ def _large_xml(workspace: Workspace) -> Path:
 
     Each copy is read, and its skeleton derived, in full.
     """
-    seed, path = workspace.folder / "seed.xml", workspace.folder / "large.xml"
+    seed = workspace.folder / "seed.xml"
+    path = workspace.folder / "large.xml"
     screen.open(workspace.database("small")).export(
         seed, "charge = 1 and n_carbon > 60", limit=_XML_SPECIES
     )

@@ -15,7 +15,9 @@ class Workspace:
     """`scale` shrinks every large input, for a quick check that the benchmarks run."""
 
     def __init__(self, folder: Path, scale: float, report: Report) -> None:
-        self.folder, self.scale, self.report = folder, scale, report
+        self.folder = folder
+        self.scale = scale
+        self.report = report
         self.million = self.count(1_000_000)
         self.jobs: dict[str, list[object]] = {
             "small": ["--sample", 500, "--carbons", "20:120", "--seed", 77],

@@ -16,9 +16,24 @@ from typer.core import TyperCommand
 from schemas.errors import InputError, JobError
 
 _COMMANDS = (
-    *("run", "predict", "enumerate", "select", "info", "query", "similar"),
-    *("export", "plot", "diagnose", "fit", "verify"),
-    *("dft", "import", "train", "evaluate", "reproduce", "bench"),
+    "run",
+    "predict",
+    "enumerate",
+    "select",
+    "info",
+    "query",
+    "similar",
+    "export",
+    "plot",
+    "diagnose",
+    "fit",
+    "verify",
+    "dft",
+    "import",
+    "train",
+    "evaluate",
+    "reproduce",
+    "bench",
 )
 
 

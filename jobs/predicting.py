@@ -107,7 +107,8 @@ def _identity(frame: pl.DataFrame) -> list[str]:
 def _summary(frame: pl.DataFrame) -> pl.DataFrame:
     intensity = frame["intensity"].to_numpy()
     padded = np.pad(intensity, ((0, 0), (1, 1)))
-    before, after = padded[:, :-2], padded[:, 2:]
+    before = padded[:, :-2]
+    after = padded[:, 2:]
     # A band is a local maximum with its two neighbours.
     strengths = np.where((intensity >= before) & (intensity > after), before + intensity + after, 0)
     peaks = 1e4 / CENTRES[np.argsort(-strengths, axis=1)[:, :_N_PEAKS]]

@@ -68,7 +68,8 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
     plan = make_plan(context, pool.ordered("survey", enumerate(context.library.blocks())), report)
     of_rows = {"input_line": pl.Int64()} | plan.user_columns if context.library.has_rows else {}
     columns = writer.record_plan(plan.summary, plan.files, pl.Schema(TABLE_COLUMNS | of_rows))
-    missing, n_spectra = writer.missing_shards, plan.summary.n_spectra
+    missing = writer.missing_shards
+    n_spectra = plan.summary.n_spectra
 
     def report_spectra() -> None:
         report(
@@ -110,7 +111,8 @@ def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> li
 
 
 def job_manifest(context: Context) -> Manifest:
-    job, identity = context.job, context.job.identity()
+    job = context.job
+    identity = context.job.identity()
     if (source := job.input or job.dft) is not None:
         if not source.is_file():
             raise InputError(f"{source} is not a file")
@@ -135,7 +137,8 @@ def job_context(job: Job) -> Context:
     domain = level = model_hash = None
     if job.dft is None:
         model = Model(job.model)
-        domain, model_hash = model.engine_card(job.engine).domain, model.hash
+        domain = model.engine_card(job.engine).domain
+        model_hash = model.hash
         level = model.level(job.engine, job.level)
         if unknown := sorted(set(job.charges or ()) - set(domain)):
             raise InputError(f"the model has not learned charge {unknown[0]}")

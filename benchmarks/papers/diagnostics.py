@@ -32,8 +32,13 @@ from screen.support.arrays import Array
 from screen.support.progress import Report, silent
 
 # The paper's protocol, and about its number of spectra.
-N_TREES, _MAX_DEPTH, N_SPECTRA = 500, 25, 24_000
-_MIN_MOLECULES, _TEST_SHARE, _MIXTURES, _MOST_MOLECULES = 10, 0.2, 700, 200
+N_TREES = 500
+_MAX_DEPTH = 25
+N_SPECTRA = 24_000
+_MIN_MOLECULES = 10
+_TEST_SHARE = 0.2
+_MIXTURES = 700
+_MOST_MOLECULES = 200
 _ENERGIES_EV = (3.0, 6.0, 9.0)
 FINE_SIZE_BREAKS = (30, 40, 50, 70, 100, 130, 160)
 # A predicted spectrum has a trace in every bin. Below this share, a molecule does not "have" it.
@@ -61,7 +66,8 @@ class _Protocol:
         With `n_strata`, the forest is asked only for the class divided by that.
         """
         self.report(name, 0, 1)
-        training, labels = spectra[~is_test], classes[~is_test] // n_strata
+        training = spectra[~is_test]
+        labels = classes[~is_test] // n_strata
         counts = np.bincount(labels)
         if (counts > 0).sum() > 1 and (fewest := counts[counts > 0].min()) > 1:
             smote = SMOTE(k_neighbors=min(_SMOTE_NEIGHBOURS, fewest - 1), random_state=0)
@@ -70,10 +76,8 @@ class _Protocol:
             self.n_trees, max_depth=_MAX_DEPTH, class_weight="balanced", n_jobs=-1, random_state=0
         )
         forest.fit(training, labels)
-        random, true = (
-            np.random.default_rng(0),
-            np.repeat(np.intersect1d(classes[is_test], classes[~is_test]), _MIXTURES),
-        )
+        random = np.random.default_rng(0)
+        true = np.repeat(np.intersect1d(classes[is_test], classes[~is_test]), _MIXTURES)
         sizes = random.integers(1, _MOST_MOLECULES + 1, len(true))
         mixtures = draw_mixtures(classes[is_test], np.eye(classes.max() + 1)[true], sizes, random)
         self.report(name, 1, 1)
@@ -96,15 +100,15 @@ def reproduce_diagnostics(
     rows = _sample(database, n_spectra)
     results = Results(out, database.manifest.origin, overwrite)
     protocol = _Protocol(n_trees, report)
-    spectra, binning = (
-        database.spectra_at(rows[ROW]),
-        overlap_matrix(EDGES, BIN_EDGES).astype(np.float32),
-    )
+    spectra = database.spectra_at(rows[ROW])
+    binning = overlap_matrix(EDGES, BIN_EDGES).astype(np.float32)
     emission = {energy: spectra.emission(energy) @ binning for energy in _ENERGIES_EV}
     seen = (_unit_area(emission[6]) > _SEEN).sum(axis=0) >= _MIN_MOLECULES
     emission = {energy: _unit_area(values[:, seen]) for energy, values in emission.items()}
-    microns, is_test = 1e4 / BIN_CENTRES[seen], rows["is_test"].to_numpy()
-    classes, charges = class_of(spectra.charge, spectra.n_carbon), spectra.charge - CHARGES[0]
+    microns = 1e4 / BIN_CENTRES[seen]
+    is_test = rows["is_test"].to_numpy()
+    classes = class_of(spectra.charge, spectra.n_carbon)
+    charges = spectra.charge - CHARGES[0]
     if missing := [
         name for index, name in enumerate(CLASS_NAMES) if index not in classes[~is_test]
     ]:

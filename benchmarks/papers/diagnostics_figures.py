@@ -45,10 +45,8 @@ def _with_law(n_carbon: Array, ratio: Array, law: dict[str, float]) -> Figure:
 @styled
 def confusion(true: Array, found: Array, names: Sequence[str]) -> Figure:
     present = np.union1d(true, found)
-    counts, labels = (
-        confusion_matrix(true, found, labels=present),
-        [names[index] for index in present],
-    )
+    counts = confusion_matrix(true, found, labels=present)
+    labels = [names[index] for index in present]
     figure, ((axes,),) = panels(1, 1, 5.8, 5.4)
     axes.imshow(counts, cmap="Blues")
     for row, column in np.argwhere(counts):

@@ -66,10 +66,8 @@ class _Networks:
         network = network.model_copy(update=changes)
         training = training.model_copy(update={"epochs": self.epochs or training.epochs})
         validation, *folds = ((fold + step) % N_FOLDS for step in range(1, N_FOLDS))
-        test, work = (
-            rows.in_folds([fold]),
-            self.work / signature(network, training, fold, rows.spectra.shares)[:16],
-        )
+        test = rows.in_folds([fold])
+        work = self.work / signature(network, training, fold, rows.spectra.shares)[:16]
         if not (work / "predicted.npy").exists():
             recipe = MlpRecipe(network, training, rows.in_folds(folds), rows.in_folds([validation]))
             engine = recipe.train(
@@ -124,7 +122,8 @@ def reproduce_prediction(
     tests, predictions = zip(
         *(networks.tested("embedding", fold) for fold in range(N_FOLDS)), strict=True
     )
-    pooled, predicted = References.join(tests), np.concatenate(predictions)
+    pooled = References.join(tests)
+    predicted = np.concatenate(predictions)
     crossed = _errors(pooled, predicted)
     results.add_figure(
         "figure-4-quartiles", figures.quartiles(pooled, predicted, crossed["emd_low"].to_numpy())
@@ -168,11 +167,9 @@ def _relative_against_absolute(
 def _classify_charge(references: References, results: Results) -> None:
     """Table 1, over five folds by skeleton, so that every one of the few ions is tested."""
     rows = references.where(pl.col("charge") != 2)
-    shares, classes, folds = (
-        rows.spectra.shares,
-        rows.charges - CHARGES[0],
-        rows.frame["fold"].to_numpy(),
-    )
+    shares = rows.spectra.shares
+    classes = rows.charges - CHARGES[0]
+    folds = rows.frame["fold"].to_numpy()
     if len(np.unique(classes)) < 2:
         results.notes.append("Table 1 needs spectra in at least two of the charges -1, 0 and +1.")
         return
@@ -203,7 +200,8 @@ def _classify_charge(references: References, results: Results) -> None:
 
 def _compare_laboratory(everything: References, results: Results) -> None:
     """Figure A.1: against the table's DFT, our own, or else a prediction."""
-    measured, model = everything.where(pl.col("kind") == "laboratory"), Model()
+    measured = everything.where(pl.col("kind") == "laboratory")
+    model = Model()
     calculated = References.join([everything, References.read([OWN_RESULTS])]).dft_spectra()
     row_of = {
         state: row
@@ -214,7 +212,9 @@ def _compare_laboratory(everything: References, results: Results) -> None:
     unknown = domain_problems(
         model.engine_card(MLP).domain, measured.molecules["groups"], measured.charges
     )
-    kept, spectra, origins = [], [], []
+    kept = []
+    spectra = []
+    origins = []
     for row, state in enumerate(measured.frame["structure_key", "charge"].rows()):
         if state in row_of:
             spectra.append(calculated.spectra.shares[row_of[state]])

@@ -46,7 +46,8 @@ def sizes(references: References) -> Figure:
     neutrals.
     """
     figure, ((axes,),) = panels(1, 1, 6, 3.2)
-    carbons, charges = references.molecules["n_carbon"], np.unique(references.charges)
+    carbons = references.molecules["n_carbon"]
+    charges = np.unique(references.charges)
     labels = [f"{CHARGE_NAMES[q]} ({(references.charges == q).sum():,})" for q in charges]
     by_charge = [carbons[references.charges == charge] for charge in charges]
     edges = np.geomspace(carbons.min() - 0.5, carbons.max() + 0.5, 15)
@@ -61,11 +62,9 @@ def sizes(references: References) -> Figure:
 def mean_spectra(references: References) -> Figure:
     figure = Figure(figsize=(9, 6.5))
     grid = figure.add_gridspec(3, len(BAND_WINDOWS_UM), height_ratios=(1.3, 1, 1))
-    whole, microns, shares = (
-        figure.add_subplot(grid[0, :]),
-        1e4 / CENTRES,
-        references.spectra.shares,
-    )
+    whole = figure.add_subplot(grid[0, :])
+    microns = 1e4 / CENTRES
+    shares = references.spectra.shares
     close, places = (
         [figure.add_subplot(grid[row, column]) for column in range(grid.ncols)] for row in (1, 2)
     )
@@ -73,7 +72,8 @@ def mean_spectra(references: References) -> Figure:
         positions = 1e4 * (shares @ WINDOWS) / (shares @ (WINDOWS * CENTRES[:, None]))
     size_bin = np.digitize(references.molecules["n_carbon"], _SIZE_EDGES)
     for charge in np.unique(references.charges):
-        own, colour = references.charges == charge, CHARGE_COLOURS[charge]
+        own = references.charges == charge
+        colour = CHARGE_COLOURS[charge]
         mean = shares[own].mean(axis=0)
         whole.plot(microns, mean, color=colour, label=f"{CHARGE_NAMES[charge]} ({own.sum():,})")
         for index, (blue, red) in enumerate(BAND_WINDOWS_UM.values()):
@@ -131,7 +131,9 @@ def encodings(errors: dict[str, pl.DataFrame]) -> Figure:
 
 def _mirror(axes: Any, above: Array, references: References, row: int, title: str) -> None:
     """The low band, with the reference upside down."""
-    edges, low, charge = EDGES[: BANDS[0].stop + 1], above[BANDS[0]], references.charges[row]
+    edges = EDGES[: BANDS[0].stop + 1]
+    low = above[BANDS[0]]
+    charge = references.charges[row]
     axes.stairs(low / low.sum(), edges, fill=True, color=CHARGE_COLOURS[charge])
     axes.stairs(-references.spectra.shares[row, BANDS[0]], edges, fill=True, color="#999999")
     name = formula_label(references.molecules.formula[row].decode(), charge)

@@ -18,8 +18,10 @@ class Results:
     def __init__(self, folder: Path, origin: str, overwrite: bool = False) -> None:
         if not overwrite:
             require_unused_folder(folder, _MARK)
-        self.folder, self.work = folder, folder / _MARK
-        self._origin, self._overwrite = origin, overwrite
+        self.folder = folder
+        self.work = folder / _MARK
+        self._origin = origin
+        self._overwrite = overwrite
         self._stamps = self.work / "stamps"
         # An experiment is long, so a file that it would refuse at its end stops it now.
         for stamp in self._stamps.glob("[!.]*"):

@@ -44,7 +44,8 @@ def _bars() -> Any:
 
 class _Stage:
     def __init__(self, bar: Any, done_at_start: int) -> None:
-        self.bar, self._done_at_start = bar, done_at_start
+        self.bar = bar
+        self._done_at_start = done_at_start
         self._started = self._last_line = time.monotonic()
         self._ended = False
 
@@ -62,5 +63,6 @@ class _Stage:
             ends or time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES
         )
         if due:
-            self._last_line, self._ended = time.monotonic(), ends
+            self._last_line = time.monotonic()
+            self._ended = ends
         return due

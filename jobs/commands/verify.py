@@ -8,7 +8,8 @@ def command(database: options.Database, as_json: options.Json = False) -> None:
     import screen
 
     opened = screen.open(database)
-    damaged, complete = opened.verify(), opened.manifest.complete
+    damaged = opened.verify()
+    complete = opened.manifest.complete
     if as_json:
         print_json({"ok": complete and not damaged, "complete": complete, "damaged": damaged})
     else:

@@ -20,10 +20,8 @@ from screen.support.arrays import Array
 from screen.support.progress import Report
 
 QUANTITIES = ("ionised_share", *CHARGE_CLASS_NAMES, *SIZE_CLASS_NAMES, "mean_carbons")
-CHARGE_COLUMNS, SIZE_COLUMNS = (
-    slice(1, 1 + len(CHARGE_CLASS_NAMES)),
-    slice(1 + len(CHARGE_CLASS_NAMES), -1),
-)
+CHARGE_COLUMNS = slice(1, 1 + len(CHARGE_CLASS_NAMES))
+SIZE_COLUMNS = slice(1 + len(CHARGE_CLASS_NAMES), -1)
 # A fit of this many over the full JWST range takes about 5.5 GB.
 MAX_ROWS = 10_000_000
 # No bin counts as known better than this share of the strongest band.
@@ -83,7 +81,9 @@ def load_candidates(
     response = (whole.window.response(source.treatment) * (errors.min() / errors)).astype(
         np.float32
     )
-    columns, lengths, done = np.empty((len(rows), len(errors)), np.float32), np.empty(len(rows)), 0
+    columns = np.empty((len(rows), len(errors)), np.float32)
+    lengths = np.empty(len(rows))
+    done = 0
 
     def weighted(part: pl.DataFrame, shares: Array, totals: Array) -> tuple[Array, Array]:
         bands = emission_of(part, shares, totals, source.treatment.energy) @ response
@@ -91,7 +91,8 @@ def load_candidates(
         return bands / own[:, None], own
 
     for part, own in scan(database, rows, weighted):
-        columns[done : done + len(own)], lengths[done : done + len(own)] = part, own / errors.min()
+        columns[done : done + len(own)] = part
+        lengths[done : done + len(own)] = own / errors.min()
         done += len(own)
         report("spectra", done, len(rows))
     n_carbon = rows["n_carbon"].to_numpy()

@@ -42,14 +42,24 @@ from screen.structures.skeletons import Skeletons
 from screen.support.arrays import Array
 from screen.training.optimiser import Adam, one_cycle
 
-_SIZE_RANGES, _MOLECULES_PER_SIZE = ((20, 49), (50, 99), (100, 200)), 1500
-_GROUP, _TRAINING_GROUPS, _TEST_GROUPS = 100, 800, 120
-_WIDTH, _EPOCHS, _BATCH, _LEARNING_RATE = 128, 12, 256, 5e-3
-_MOST_MOLECULES, _N_EXAMPLES = 200, 2000
+_SIZE_RANGES = ((20, 49), (50, 99), (100, 200))
+_MOLECULES_PER_SIZE = 1500
+_GROUP = 100
+_TRAINING_GROUPS = 800
+_TEST_GROUPS = 120
+_WIDTH = 128
+_EPOCHS = 12
+_BATCH = 256
+_LEARNING_RATE = 5e-3
+_MOST_MOLECULES = 200
+_N_EXAMPLES = 2000
 # How real spectra differ from the model's: each band's position in cm⁻¹, the widths, each band's
 # strength, and noise as a share of the strongest band. Observed bands lie up to 40 cm⁻¹ from
 # harmonic ones, and a classifier that trusted positions would read that as charge.
-_SHIFT, _WIDENING, _DISTORTION, _NOISE = 20.0, (0.8, 3.5), 0.25, (0.003, 0.2)
+_SHIFT = 20.0
+_WIDENING = (0.8, 3.5)
+_DISTORTION = 0.25
+_NOISE = (0.003, 0.2)
 _BINS_PER_BAND = 7
 # Molecules with fewer hydrogens than this share of the way from a round flake to a chain.
 _COMPACT = 0.25
@@ -97,10 +107,8 @@ def predicted_library(model: Model) -> Spectra:
         )
         parts.append(drawn.skeletons.take(chosen))
     molecules = Molecules(Skeletons.join(parts))
-    rows, charges = (
-        np.repeat(np.arange(len(molecules)), N_CHARGES),
-        np.tile(CHARGES, len(molecules)),
-    )
+    rows = np.repeat(np.arange(len(molecules)), N_CHARGES)
+    charges = np.tile(CHARGES, len(molecules))
     return predict_rows(molecules, rows, charges, model, MLP, None)
 
 
@@ -159,7 +167,8 @@ def _fit(data: _Simulated) -> dict[str, Array]:
     network = torch.nn.Sequential(
         *[part for layer in layers for part in (layer, torch.nn.ReLU())][:-1]
     )
-    adam, entropy = Adam(network.named_parameters()), torch.nn.functional.cross_entropy
+    adam = Adam(network.named_parameters())
+    entropy = torch.nn.functional.cross_entropy
     for step, rows in enumerate(batches):
         logits = network(inputs[rows]).split([N_CHARGES, N_SIZES], dim=1)
         (entropy(logits[0], charge[rows]) + entropy(logits[1], size[rows])).backward()

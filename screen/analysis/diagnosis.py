@@ -74,7 +74,8 @@ def diagnose(source: Source, model: Model) -> Diagnosis:
 def _maps(source: Source, classifier: Classifier) -> dict[str, Array]:
     if source.pixels is None:
         return {}
-    answered, bands = has_bands(source.pixels), source.pixels.bands
+    answered = has_bands(source.pixels)
+    bands = source.pixels.bands
     for first in range(0, len(bands), _PIXELS_AT_ONCE):
         part = slice(first, first + _PIXELS_AT_ONCE)
         answered[part] &= classifier.likeness(bands[part]) >= _MIN_LIKENESS

@@ -87,15 +87,14 @@ def fit(
         raise InputError(
             f"fit takes cubes of at most {MAX_PIXELS:,} pixels: cut out a part, or use diagnose"
         )
-    candidates, bands = (
-        load_candidates(database, where, source, source.whole, report),
-        source.whole.bands[0],
-    )
+    candidates = load_candidates(database, where, source, source.whole, report)
+    bands = source.whole.bands[0]
     members, photons = candidates.fit(bands)
     if not len(members):
         return Fit(source, "no mixture of these molecules resembles the spectrum")
     order = np.argsort(-photons)
-    members, photons = members[order], photons[order]
+    members = members[order]
+    photons = photons[order]
     curves = candidates.bands(members, photons)
     fitted = curves.sum(axis=0)
     # Where the model cannot follow the observation, the misfit counts as noise.
@@ -136,7 +135,8 @@ def _maps(
     pool = candidates.take(
         np.union1d(members, np.random.default_rng(0).permutation(len(candidates.rows))[:_SUBSET])
     )
-    answered, values = has_bands(source.pixels), []
+    answered = has_bands(source.pixels)
+    values = []
     for done, bands in enumerate(source.pixels.bands[answered]):
         report("pixels", done, int(answered.sum()))
         found = pool.fit(bands)

@@ -49,10 +49,8 @@ def estimate(
     nearest = np.argsort(np.linalg.norm(gaps, axis=1))[: round(_NEAREST * draws)]
     slopes, centre = _regression(offsets[nearest], truths[nearest])
     adjusted = _possible(truths[nearest] - offsets[nearest] @ slopes, truths)
-    values, (low, high) = (
-        _possible(centre[None], truths)[0],
-        np.percentile(adjusted, _INTERVAL, axis=0),
-    )
+    values = _possible(centre[None], truths)[0]
+    (low, high) = np.percentile(adjusted, _INTERVAL, axis=0)
     return values, np.column_stack([np.minimum(low, values), np.maximum(high, values)])
 
 

@@ -6,10 +6,12 @@ from scipy.optimize import nnls
 from screen.support.arrays import Array
 
 # Columns that one pass adds: to a pool that is searched on its own, and to the active set.
-_POOL, _ACTIVE = 4000, 24
+_POOL = 4000
+_ACTIVE = 24
 _MAX_PASSES = 400
 # A column helps if its cosine with the residual is above what float32 can resolve.
-_LEAST_COSINE, _EXACT = 1e-5, 1e-6
+_LEAST_COSINE = 1e-5
+_EXACT = 1e-6
 
 
 def solve(columns: Array, target: Array, start: Array | None = None) -> tuple[Array, Array]:
@@ -36,7 +38,8 @@ def solve(columns: Array, target: Array, start: Array | None = None) -> tuple[Ar
         pool = np.append(active, helping)
         active = pool[solve(columns[pool], target, np.arange(len(active)))[0]] if is_large else pool
         weights, residual = _solve_exactly(columns[active], target)
-        active, weights = active[weights > 0], weights[weights > 0]
+        active = active[weights > 0]
+        weights = weights[weights > 0]
     return active[weights > 0], weights[weights > 0]
 
 

@@ -6,7 +6,8 @@ from scipy import sparse
 from schemas.limits import CHARGE_NAMES, CHARGES, SIZE_CLASS_BREAKS, SIZE_CLASS_NAMES
 from screen.support.arrays import Array
 
-N_CHARGES, N_SIZES = len(CHARGES), len(SIZE_CLASS_NAMES)
+N_CHARGES = len(CHARGES)
+N_SIZES = len(SIZE_CLASS_NAMES)
 N_CLASSES = N_CHARGES * N_SIZES
 _PURE_SHARE = 0.4
 NEUTRAL = CHARGES.index(0)
@@ -48,10 +49,8 @@ def draw_mixtures(
     classes: Array, chances: Array, sizes: Array, random: np.random.Generator
 ) -> sparse.csr_array:
     """Mixtures × molecules: equal weights on `sizes[i]` molecules, from classes by `chances[i]`."""
-    order, counts = (
-        np.argsort(classes, kind="stable"),
-        np.bincount(classes, minlength=chances.shape[1]),
-    )
+    order = np.argsort(classes, kind="stable")
+    counts = np.bincount(classes, minlength=chances.shape[1])
     available = chances * (counts > 0)
     drawn = random.multinomial(sizes, available / available.sum(axis=1, keepdims=True))
     mixture, own = np.divmod(np.repeat(np.arange(drawn.size), drawn.ravel()), chances.shape[1])

@@ -17,19 +17,24 @@ _FINE_STRUCTURE_UM = (6.985, 8.991, 10.511, 12.814, 14.322, 15.555, 17.936, 18.7
 _GAS_LINES_UM = _RECOMBINATION_UM + _H2_S1_TO_S7_UM + _FINE_STRUCTURE_UM
 # As shares of the wavelength: half a line's width at most, and the running median's width,
 # which lies between that of a line and that of the narrowest PAH band.
-_LINE_HALF_WIDTH, _MEDIAN_WIDTH = 0.002, 0.012
+_LINE_HALF_WIDTH = 0.002
+_MEDIAN_WIDTH = 0.012
 # Half the width of a line at a resolving power of 100, and the least height of a line.
-_WIDE_LINE, _LINE_CONTRAST = 0.009, 0.2
+_WIDE_LINE = 0.009
+_LINE_CONTRAST = 0.2
 _RESOLVED_SAMPLES = 9
 _SIGMA_PER_DEVIATION = 1.4826
 # A step this many times its neighbours', and wider than a bin or two, is a gap.
-_GAP_STEPS, _GAP_WAVENUMBERS, _LONGEST_STEP = 5.0, 30.0, 0.06
+_GAP_STEPS = 5.0
+_GAP_WAVENUMBERS = 30.0
+_LONGEST_STEP = 0.06
 _MIN_BINS = 6
 # A cube's pixel that lacks more of the wavelengths than this gets no answer.
 _MAX_MISSING = 0.05
 # Wavelengths count if this share of a cube's pixels has them, or the smaller share where that
 # brings in another main band.
-_MOST_PIXELS, _FEW_PIXELS = 0.5, 0.01
+_MOST_PIXELS = 0.5
+_FEW_PIXELS = 0.01
 _VALUES_AT_ONCE = 1 << 19
 
 
@@ -164,7 +169,8 @@ def _scatter(flux: Array) -> Array:
 
 def _without_gas_lines(microns: Array, flux: Array) -> Array:
     steps = np.gradient(np.log(microns))
-    cleaned, noise = flux.copy(), _scatter(flux)
+    cleaned = flux.copy()
+    noise = _scatter(flux)
     # Where lines are resolved from bands, any narrow peak is a line.
     size = int(_MEDIAN_WIDTH / np.median(steps)) | 1
     if size >= _RESOLVED_SAMPLES:
@@ -200,15 +206,15 @@ def _bridge_line(microns: Array, flux: Array, noise: Array, span: slice) -> None
 
 def _bin_weights(wavenumbers: Array, window: Window) -> sparse.csr_array:
     """Samples × bins: the mean over each bin of the line through the samples, which descend."""
-    ascending, n_samples = wavenumbers[::-1], len(wavenumbers)
+    ascending = wavenumbers[::-1]
+    n_samples = len(wavenumbers)
     cuts = np.unique(np.append(ascending, BIN_EDGES.clip(ascending[0], ascending[-1])))
-    middles, lengths = (cuts[1:] + cuts[:-1]) / 2, np.diff(cuts)
+    middles = (cuts[1:] + cuts[:-1]) / 2
+    lengths = np.diff(cuts)
     left = (np.searchsorted(ascending, middles) - 1).clip(0, n_samples - 2)
     share = (middles - ascending[left]) / (ascending[left + 1] - ascending[left])
-    samples, bins = (
-        n_samples - 1 - np.append(left, left + 1),
-        np.tile(np.searchsorted(BIN_EDGES, middles), 2),
-    )
+    samples = n_samples - 1 - np.append(left, left + 1)
+    bins = np.tile(np.searchsorted(BIN_EDGES, middles), 2)
     values = np.append(lengths * (1 - share), lengths * share)
     weights = sparse.csc_array((values, (samples, bins)), (n_samples, len(BIN_EDGES) + 1))[
         :, np.add(window.bins, 1)

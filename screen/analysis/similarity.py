@@ -137,7 +137,8 @@ def _in_emission(
     source = Source.read(spectrum, options, absorption_too=True)
     if source.observation.is_absorption:
         return _in_absorption(source.observation.on_grid(), True, window_um)
-    prepared, treatment = source.whole, source.treatment
+    prepared = source.whole
+    treatment = source.treatment
     if source.problem or prepared is None:
         raise InputError(f"the spectrum cannot be compared: {source.problem}")
     wavenumbers = prepared.window.wavenumbers

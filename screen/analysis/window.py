@@ -23,8 +23,16 @@ BIN_CENTRES = BIN_EDGES[:-1] + BIN_WIDTH / 2
 EMPTY_UM = (3.65, 5.4)
 # Where PAH bands are weakest, in µm. The continuum is a spline through these, as is customary.
 _ANCHORS_UM = (
-    *((2.95, 3.1), (3.55, 3.65), (5.4, 5.55), (5.75, 5.9), (6.65, 6.8), (9.15, 9.5)),
-    *((10.0, 10.35), (14.5, 15.2), (18.2, 18.9), (19.2, 20.0)),
+    (2.95, 3.1),
+    (3.55, 3.65),
+    (5.4, 5.55),
+    (5.75, 5.9),
+    (6.65, 6.8),
+    (9.15, 9.5),
+    (10.0, 10.35),
+    (14.5, 15.2),
+    (18.2, 18.9),
+    (19.2, 20.0),
 )
 _END_BINS = 3
 _UNITS = {"energy": "eV", "shift": "1/cm", "fwhm": "1/cm", "redshift": "", "tau_silicate": ""}

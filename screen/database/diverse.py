@@ -50,10 +50,8 @@ def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str
         columns = writer.record_plan(summary, {}, rows.schema)
         for index in writer.missing_shards:
             part = rows.slice(index * size, size)
-            old, new = (
-                part[ROW],
-                pl.int_range(index * size, index * size + len(part), eager=True).alias(ROW),
-            )
+            old = part[ROW]
+            new = pl.int_range(index * size, index * size + len(part), eager=True).alias(ROW)
             lines = source.lines.filter(pl.col(ROW).is_in(old.implode())).collect()
             lines = lines.with_columns(pl.col(ROW).replace_strict(old, new))
             spectra = source.store.stored(old.to_numpy())
@@ -71,7 +69,8 @@ def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str
 
 def _require_same_rows(writer: Writer, rows: pl.DataFrame) -> None:
     """An earlier selection of the same name may be from before its database was finished."""
-    identity, size = ["molecule_id", "charge", "structure_key"], writer.manifest.rows_per_shard
+    identity = ["molecule_id", "charge", "structure_key"]
+    size = writer.manifest.rows_per_shard
     assert writer.manifest.summary is not None
     is_same = writer.manifest.summary.n_spectra == len(rows) and all(
         pl.read_parquet(writer.folder.read(part_name(TABLE, index)), columns=identity).equals(

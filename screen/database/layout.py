@@ -8,7 +8,10 @@ from screen.database.folder import Folder
 
 MANIFEST = "manifest.json"
 SPECTRA = "spectra.zarr"
-TABLE, LINES, REJECTED, OMITTED_CHARGES = "table", "lines", "rejected", "omitted_charges"
+TABLE = "table"
+LINES = "lines"
+REJECTED = "rejected"
+OMITTED_CHARGES = "omitted_charges"
 # A running job's own files. They are gone from a finished database.
 WORK = ".work"
 

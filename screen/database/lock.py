@@ -16,7 +16,8 @@ from schemas.errors import InputError, JobError
 from screen.database.folder import Folder
 
 _LOCK = ".lock"
-_HEARTBEAT_SECONDS, _MISSED_BEATS = 1.0, 10
+_HEARTBEAT_SECONDS = 1.0
+_MISSED_BEATS = 10
 _LOG = logging.getLogger(__name__)
 
 # Takes the seconds to wait for a server, and raises LockLostError unless the lock is still held.

@@ -89,7 +89,8 @@ class Reader:
 
     def info(self) -> dict[str, Any]:
         """What the database holds, and how it was made."""
-        manifest, carbons = self.manifest, pl.col("n_carbon")
+        manifest = self.manifest
+        carbons = pl.col("n_carbon")
         facts = {"database": str(self.folder), "complete": manifest.complete}
         facts |= manifest.summary.model_dump() if manifest.summary else {}
         if manifest.shards:

@@ -28,14 +28,16 @@ def scan(
     `rows` must ascend in `spectrum_row`. Decompression and the kernels release the GIL.
     """
     numbers = rows[ROW].to_numpy()
-    size, store = database.manifest.rows_per_shard, database.store
+    size = database.manifest.rows_per_shard
+    store = database.store
     bounds = np.unique(np.searchsorted(numbers, np.arange(database.manifest.n_shards + 1) * size))
 
     def run(first: int, end: int) -> _Result:
         own = numbers[first:end]
         shares, totals = store.stored(slice(own[0], own[-1] + 1))
         if len(own) < len(shares):
-            shares, totals = shares[own - own[0]], totals[own - own[0]]
+            shares = shares[own - own[0]]
+            totals = totals[own - own[0]]
         return work(rows[first:end], shares, totals)
 
     n_threads = min(count_cpus(), _MAX_THREADS)

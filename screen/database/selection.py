@@ -34,7 +34,8 @@ class Selection:
         for condition in conditions(self.where, database.schema):
             table = table.filter(condition)
         if self.ids is not None:
-            ids, column = pl.Series(self.ids).cast(pl.Int64), pl.col("molecule_id")
+            ids = pl.Series(self.ids).cast(pl.Int64)
+            column = pl.col("molecule_id")
             # The range lets Polars skip whole files.
             table = table.filter(
                 column.is_between(ids.min() or 0, ids.max() or 0), column.is_in(ids.implode())

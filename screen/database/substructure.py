@@ -11,7 +11,8 @@ from screen.database.reader import Reader
 from screen.structures.aromatic import delocalised
 from screen.support.progress import Report
 
-_FIRST_BATCH, _LARGEST_BATCH = 1024, 262_144
+_FIRST_BATCH = 1024
+_LARGEST_BATCH = 262_144
 # All hydrogens are on aromatic carbons, so all atoms are in aromatic rings.
 _AROMATIC_HYDROGENS = pl.sum_horizontal("n_solo", "n_duo", "n_trio", "n_quartet", "n_quintet")
 _IS_PLAIN = (_AROMATIC_HYDROGENS.eq(pl.col("n_hydrogen")) & pl.col("n_oxygen").eq(0)).alias("plain")
@@ -38,7 +39,9 @@ def rows_with_substructure(
             Chem.GetSymmSSSR(molecule)
         return molecule.HasSubstructMatch(pattern)
 
-    found, first, size = rows.head(0), 0, _FIRST_BATCH
+    found = rows.head(0)
+    first = 0
+    size = _FIRST_BATCH
     while first < len(rows) and (limit is None or len(found) < limit):
         report("rows searched", first, len(rows))
         batch = database.rows(rows.slice(first, size), [ROW, "smiles", _IS_PLAIN])
@@ -48,5 +51,6 @@ def rows_with_substructure(
             if matches(smiles, plain)
         ]
         found.append(batch.filter(pl.col("smiles").is_in(hits))[ROW])
-        first, size = first + size, min(2 * size, _LARGEST_BATCH)
+        first = first + size
+        size = min(2 * size, _LARGEST_BATCH)
     return found[:limit]

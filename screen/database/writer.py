@@ -53,7 +53,8 @@ class Writer:
     """The one process that keeps a database's manifest."""
 
     def __init__(self, folder: Folder, manifest: Manifest, renew_lock: Renewal) -> None:
-        self.folder, self.manifest = folder, manifest
+        self.folder = folder
+        self.manifest = manifest
         self._renew_lock = renew_lock
         self._written_at = 0.0
 

@@ -143,7 +143,8 @@ def write_inputs(
     """One input for each spin state of each task. Nothing is written if any file is refused."""
     if program_name.lower() not in _PROGRAMS:
         raise InputError(f"inputs are for gaussian or orca, not {program_name}")
-    program, cluster = _PROGRAMS[program_name.lower()], cluster or Cluster()
+    program = _PROGRAMS[program_name.lower()]
+    cluster = cluster or Cluster()
     own_route = None if cluster.route is None else _checked_route(cluster.route, program)
     inputs = {}
     for task in tasks:
@@ -194,7 +195,8 @@ def _name(task: Task, geometry: Geometry, multiplicity: int) -> str:
 
 def _method(task: Task, multiplicity: int, program: _Program) -> tuple[str, str]:
     """The route at the task's level, and a block that defines the basis if the program lacks it."""
-    basis, block = task.level.partition("/")[2].upper(), ""
+    basis = task.level.partition("/")[2].upper()
+    block = ""
     if program is _PROGRAMS["orca"] and basis == "4-31G":
         block = _orca_basis(basis, task.smiles)
         basis = ""

@@ -58,11 +58,14 @@ def warning_signs(
     depths: Array,
 ) -> Array:
     """Rows × SIGNS. `depths` has one entry a molecule, and `degeneracies` one a row."""
-    n_atoms, is_ion = molecules.skeletons.sizes[molecule_of_row], charges != 0
+    n_atoms = molecules.skeletons.sizes[molecule_of_row]
+    is_ion = charges != 0
     mean, square = (shares[:, BANDS[0]] @ _MOMENTS).T
     columns = [
         np.ones(len(charges)),
-        *(is_ion, degeneracies * is_ion, degeneracies * ~is_ion),
+        is_ion,
+        degeneracies * is_ion,
+        degeneracies * ~is_ion,
         molecules["n_radicals"][molecule_of_row] >= 2,
         molecules["n_fjords"][molecule_of_row] > 0,
         ~molecules["planar"][molecule_of_row],
@@ -92,7 +95,8 @@ def calibrate(signs: Array, errors: Array) -> dict[str, float]:
     from scipy.optimize import lsq_linear
 
     prior, least = np.array(list(SIGNS.values())).T
-    targets, pull = np.log(np.maximum(errors, 1)), np.sqrt(_PRIOR_ROWS) * np.eye(len(SIGNS))
+    targets = np.log(np.maximum(errors, 1))
+    pull = np.sqrt(_PRIOR_ROWS) * np.eye(len(SIGNS))
     weights = lsq_linear(
         np.vstack([signs, pull]), np.append(targets, pull @ prior), (least, np.inf)
     ).x

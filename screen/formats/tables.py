@@ -19,7 +19,9 @@ from schemas.validation import suggestion
 from screen.formats.text import require_text_table
 
 # Besides single characters: at every run of blanks, at the first only, or at the last only.
-BLANKS, FIRST_BLANK, LAST_BLANK = "blanks", "first blank", "last blank"
+BLANKS = "blanks"
+FIRST_BLANK = "first blank"
+LAST_BLANK = "last blank"
 BLANK_SEPARATORS = (FIRST_BLANK, LAST_BLANK, BLANKS)
 
 Line = tuple[int, str]
@@ -86,7 +88,8 @@ def plain_name(header: str) -> str:
 
 def find_column(source: object, names: Sequence[str], wanted: str | int) -> int:
     """The position of the column that a user has named, or numbered from 1."""
-    name, plain = plain_name(str(wanted)), [plain_name(each) for each in names]
+    name = plain_name(str(wanted))
+    plain = [plain_name(each) for each in names]
     if name and plain.count(name) == 1:
         return plain.index(name)
     if name.isdecimal() and 1 <= int(name) <= len(names):
@@ -98,7 +101,8 @@ def find_column(source: object, names: Sequence[str], wanted: str | int) -> int:
 
 
 def _first_lines(lines: Iterator[Line], count: int) -> list[Line]:
-    sample, n_filled = [], 0
+    sample = []
+    n_filled = 0
     for line in lines:
         sample.append(line)
         n_filled += bool(line[1].strip())

@@ -7,7 +7,8 @@ from typing import TextIO
 from schemas.errors import InputError
 
 NOT_UTF8 = "not UTF-8 text: save the file as UTF-8"
-_AS_CSV, _AS_SDF = "save the table as CSV", "save it as SDF, XYZ or SMILES"
+_AS_CSV = "save the table as CSV"
+_AS_SDF = "save it as SDF, XYZ or SMILES"
 # By suffix, or by how the first line begins.
 _OTHER_FORMATS = {
     (

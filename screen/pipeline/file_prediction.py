@@ -41,7 +41,8 @@ def predict_file(
     charge_column: str | None = None,
 ) -> Iterator[PredictedBlock]:
     """Each row gets its own charge, or else the given ones, or else 0. Duplicates are kept."""
-    chosen, library = Model(model), UserFile(Path(path), smiles_column, charge_column)
+    chosen = Model(model)
+    library = UserFile(Path(path), smiles_column, charge_column)
     domain = chosen.engine_card(engine).domain
     given = None if charges is None else parse_charges(charges)
     for block, columns in _with_all_columns(library.blocks()):

@@ -35,7 +35,8 @@ class Numbering:
     """The first occurrence wins, so the result does not depend on how far workers ran ahead."""
 
     def __init__(self, context: Context, scratch: Path) -> None:
-        self._context, self._ids_path = context, scratch / "ids"
+        self._context = context
+        self._ids_path = scratch / "ids"
         self._repeats = Repeats(scratch) if context.library.may_repeat else None
         self._n_blocks = self._n_candidates = self._n_usable = 0
         self.user_columns: dict[str, pl.DataType] = {}
@@ -43,9 +44,11 @@ class Numbering:
     def gather(self, surveys: Iterator[Surveyed], report: Report) -> None:
         """Take surveys, in block order, until they hold enough distinct molecules."""
         wanted = self._context.job.max_molecules
-        n_distinct, target = 0, float(wanted or np.inf)
+        n_distinct = 0
+        target = float(wanted or np.inf)
         while True:
-            candidates_before, distinct_before = self._n_candidates, n_distinct
+            candidates_before = self._n_candidates
+            distinct_before = n_distinct
             exhausted = self._take(surveys, target, report)
             n_distinct = self._n_usable - (self._repeats.search() if self._repeats else 0)
             if wanted is None or n_distinct >= wanted:
@@ -99,11 +102,13 @@ class Numbering:
         for index in range(self._n_blocks):
             facts = self._context.get(FACTS, index)
             charges = facts["charges"].to_numpy().copy()
-            is_first, duplicate_of_line = charges > 0, np.zeros(len(facts), np.int64)
+            is_first = charges > 0
+            duplicate_of_line = np.zeros(len(facts), np.int64)
             if self._repeats:
                 repeats = self._repeats.in_block(index)
                 again = repeats["candidate"].to_numpy() - first_candidate
-                is_first[again], charges[again] = False, repeats["charges"]
+                is_first[again] = False
+                charges[again] = repeats["charges"]
                 duplicate_of_line[again] = repeats["duplicate_of_line"]
             n_so_far = n_molecules + is_first.cumsum()
             ids = np.where(is_first, n_so_far - 1, -1)

@@ -60,7 +60,8 @@ class _Parts:
     """Takes frames, and hands on parts of a fixed number of rows."""
 
     def __init__(self, size: int, store: Callable[[int, pl.DataFrame], object]) -> None:
-        self._size, self._store = size, store
+        self._size = size
+        self._store = store
         self._waiting: list[pl.DataFrame] = []
         self._n_waiting = self.n_rows = 0
 
@@ -83,7 +84,8 @@ class _Parts:
 
 class _Planner:
     def __init__(self, context: Context, user_columns: dict[str, pl.DataType]) -> None:
-        self._context, self._plan = context, Plan(Summary(), user_columns)
+        self._context = context
+        self._plan = Plan(Summary(), user_columns)
         self._orders = _Parts(
             context.rows_per_shard, lambda index, rows: context.put(ORDER, index, rows)
         )
@@ -92,7 +94,8 @@ class _Planner:
         self._first_rejection = ""
 
     def _table(self, name: str) -> _Parts:
-        folder, files = self._context.folder, self._plan.files
+        folder = self._context.folder
+        files = self._plan.files
         return _Parts(
             _ROWS_PER_PART, lambda index, rows: files.update(write_part(folder, name, index, rows))
         )
@@ -140,7 +143,8 @@ class _Planner:
         )
 
     def finish(self) -> Plan:
-        has_rows, counts = self._context.library.has_rows, self._counts
+        has_rows = self._context.library.has_rows
+        counts = self._counts
         if not self._orders.n_rows:
             why = (
                 f" ({counts['rejected']:,} rejected; {self._first_rejection})"

@@ -32,7 +32,8 @@ class _Buckets:
     def __init__(self, folder: Path, dtype: np.dtype) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        self._folder, self._dtype = folder, dtype
+        self._folder = folder
+        self._dtype = dtype
 
     def append(self, frame: pl.DataFrame, buckets: Array) -> None:
         records = np.empty(len(frame), self._dtype)
@@ -89,7 +90,8 @@ class Repeats:
 
 def _repeats_among(keys: pl.DataFrame) -> pl.DataFrame:
     """Rows of one key are in the order of their candidates."""
-    key, candidate = ("key_high", "key_low"), pl.col("candidate")
+    key = ("key_high", "key_low")
+    candidate = pl.col("candidate")
 
     def first_with(bit: int, column: str) -> pl.Expr:
         has_charge = pl.col("charges") & bit > 0

@@ -61,7 +61,8 @@ def screen_shard(
 
 def _fetch_candidates(context: Context, order: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
     """The shard's candidates, each once, and the candidate of each row."""
-    blocks, positions = order["block"].to_numpy(), order["position"].to_numpy()
+    blocks = order["block"].to_numpy()
+    positions = order["position"].to_numpy()
     is_new = np.append(True, (np.diff(blocks) != 0) | (np.diff(positions) != 0))
     parts = [
         context.get(CANDIDATES, block)[positions[is_new & (blocks == block)]]

@@ -19,7 +19,8 @@ from screen.structures.selection import size_column
 from screen.support.arrays import Array
 
 # The work files of a block: a few numbers for the plan, and everything else for the shards.
-FACTS, CANDIDATES = "facts", "candidates"
+FACTS = "facts"
+CANDIDATES = "candidates"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Surveyed:
 
 def survey(context: Context, index: int, block: Any) -> Surveyed:
     """Write the block's two work files. In the facts, `charges` is empty for unusable rows."""
-    job, library = context.job, context.library
+    job = context.job
+    library = context.library
     candidates, molecules = library.candidates(block)
     if "reason" not in candidates.columns:
         candidates = candidates.with_columns(reason=pl.lit(None, pl.String))

@@ -133,7 +133,8 @@ def _sum(database: Reader, selection: Selection, rendering: Any, axis: Any) -> F
     from screen.plots.spectra import coadded
 
     rows = _columns(database, selection, [pl.col(ROW, "charge", "absolute"), *ATOM_COUNTS])
-    absolute, charges = rows["absolute"].all(), rows["charge"].unique().sort().to_numpy()
+    absolute = rows["absolute"].all()
+    charges = rows["charge"].unique().sort().to_numpy()
     if not absolute and (rendering.emission or rows["absolute"].any()):
         raise InputError(
             'some rows lack absolute intensities, and cannot be added: use --where "absolute"'

@@ -33,7 +33,8 @@ def density_map(
     if not usable.any():
         raise InputError("no row has both values")
     (x_bins, x_edges), (y_bins, y_edges) = map(_binned, (x[usable], y[usable]), logarithmic)
-    n_x, n_y = len(x_edges) + 1, len(y_edges) + 1
+    n_x = len(x_edges) + 1
+    n_y = len(y_edges) + 1
     counts = np.bincount(y_bins * n_x + x_bins, minlength=n_x * n_y).reshape(n_y, n_x)[1:-1, 1:-1]
     figure, ((axes,),) = panels(1, 1, 4.8, 3.6)
     scale = LogNorm(1, max(counts.max(), 10))

@@ -52,7 +52,8 @@ def draw_molecule(axes: Any, smiles: str) -> None:
 
 def _lying(points: Array, molecule: Chem.Mol) -> Array:
     """Of the turns that leave the first bond on the lattice's axes, take the flattest."""
-    flat, bond = points[:, 0] + 1j * points[:, 1], molecule.GetBondWithIdx(0)
+    flat = points[:, 0] + 1j * points[:, 1]
+    bond = molecule.GetBondWithIdx(0)
     flat = flat / np.sign(flat[bond.GetEndAtomIdx()] - flat[bond.GetBeginAtomIdx()])
     flat = min(
         (flat * np.exp(1j * np.pi * step / 6) for step in range(6)), key=lambda z: np.ptp(z.imag)

@@ -95,7 +95,8 @@ def _draw_observation(axes: Any, source: Source) -> None:
         )
         axes.set(xlabel="Observed wavelength (µm)", ylabel=r"$F_\nu$ (peak = 1)")
         return
-    raw, cleaned = whole.raw[0] / _scale(whole), whole.cleaned[0] / _scale(whole)
+    raw = whole.raw[0] / _scale(whole)
+    cleaned = whole.cleaned[0] / _scale(whole)
     axes.plot(
         whole.wavelength,
         raw,
@@ -115,7 +116,8 @@ def _draw_observation(axes: Any, source: Source) -> None:
 
 
 def _draw_bands(axes: Any, whole: Prepared) -> None:
-    values, errors = whole.bands[0] / _scale(whole), whole.errors[0] / _scale(whole)
+    values = whole.bands[0] / _scale(whole)
+    errors = whole.errors[0] / _scale(whole)
     axes.axhline(0, color="#999999", lw=0.6)
     axes.errorbar(
         1e4 / whole.window.wavenumbers,
@@ -144,7 +146,8 @@ def _draw_binned(axes: Any, whole: Prepared, values: Array, **style: Any) -> Non
 
 
 def _wavelength_axis(axes: Any, microns: Array, label: str) -> None:
-    low, high = max(microns[0], 2.75), min(microns[-1], 20)
+    low = max(microns[0], 2.75)
+    high = min(microns[-1], 20)
     if high > 2 * low:
         axes.set_xscale("log")
         axes.set_xticks([3, 4, 5, 6, 7, 8, 10, 12, 15, 20])

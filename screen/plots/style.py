@@ -15,7 +15,9 @@ from screen.formats.outputs import BLANK_STAMP, Output
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 CHARGE_COLOURS = {-1: PALETTE[0], 0: "#222222", 1: PALETTE[1], 2: PALETTE[2]}
-WAVELENGTH, WAVENUMBER, EMD = "Wavelength (µm)", "Wavenumber (cm$^{-1}$)", "EMD (cm$^{-1}$)"
+WAVELENGTH = "Wavelength (µm)"
+WAVENUMBER = "Wavenumber (cm$^{-1}$)"
+EMD = "EMD (cm$^{-1}$)"
 # Where each format keeps the name of the program that made it.
 _STAMP_OPTIONS: dict[str, Any] = {
     ".png": {"metadata": {"Software": BLANK_STAMP}},

@@ -72,11 +72,10 @@ def _emit(
                 raise InputError('temperature must be "cascade", "peak" or a number of kelvin')
             kelvin = np.full_like(kelvin, temperature)
         energies = np.full_like(kelvin, energy_ev)
-    real, emitted = absorption.dtype, np.empty_like(absorption)
-    scaled, cubes = (
-        (KELVIN_PER_WAVENUMBER * wavenumbers).astype(real),
-        wavenumbers.astype(real) ** 3,
-    )
+    real = absorption.dtype
+    emitted = np.empty_like(absorption)
+    scaled = (KELVIN_PER_WAVENUMBER * wavenumbers).astype(real)
+    cubes = wavenumbers.astype(real) ** 3
     # Each molecule's thermal terms are computed once, for all its rows.
     order = np.argsort(molecule_of_row, kind="stable")
     own_rows = np.split(order, np.bincount(molecule_of_row).cumsum())

@@ -38,7 +38,8 @@ def distances_from(target: Array, spectra: Array, wavenumbers: Array, metric: st
 # A search reads millions of rows, so this makes one pass over each, with no temporary arrays.
 @partial(kernel, fastmath={"reassoc", "contract"})
 def _measure(spectra: Array, target: Array, steps: Array, is_emd: bool, distances: Array) -> None:
-    cumulative, target_norm = np.cumsum(target) / target.sum(), np.sqrt((target * target).sum())
+    cumulative = np.cumsum(target) / target.sum()
+    target_norm = np.sqrt((target * target).sum())
     values = np.empty(len(target), np.float32)
     for row in range(len(spectra)):
         for index in range(len(values)):

@@ -64,7 +64,8 @@ def _find_bonding(
     starts: Array, graphs: Array, partners: Array, radicals: Array, work: Array
 ) -> None:
     for molecule in range(len(starts) - 1):
-        first, end = starts[molecule], starts[molecule + 1]
+        first = starts[molecule]
+        end = starts[molecule + 1]
         atoms = graphs[first:end]
         for system in range(2):
             partner = partners[system, first:end]
@@ -84,7 +85,8 @@ def _match(atoms: Array, partner: Array, work: Array) -> None:
             if partner[atom] == -1 and atoms[atom, DEGREE] <= max_degree:
                 for slot in range(atoms[atom, DEGREE]):
                     if partner[atoms[atom, slot]] == -1:
-                        partner[atom], partner[atoms[atom, slot]] = atoms[atom, slot], atom
+                        partner[atom] = atoms[atom, slot]
+                        partner[atoms[atom, slot]] = atom
                         break
     for root in range(len(atoms)):
         if partner[root] == -1:
@@ -92,7 +94,8 @@ def _match(atoms: Array, partner: Array, work: Array) -> None:
             while end >= 0:
                 previous = work[_REACHED_FROM, end]
                 onward = partner[previous]
-                partner[end], partner[previous] = previous, end
+                partner[end] = previous
+                partner[previous] = end
                 end = onward
 
 
@@ -100,9 +103,13 @@ def _match(atoms: Array, partner: Array, work: Array) -> None:
 def _find_augmenting_path(atoms: Array, partner: Array, root: int, work: Array) -> int:
     """Search alternating paths from an unpaired atom. Return another one, or -1."""
     for atom in range(len(atoms)):
-        work[_REACHED_FROM, atom], work[_BASE, atom], work[_QUEUED, atom] = -1, atom, 0
-    work[_QUEUE, 0], work[_QUEUED, root] = root, 1
-    head, tail = 0, 1
+        work[_REACHED_FROM, atom] = -1
+        work[_BASE, atom] = atom
+        work[_QUEUED, atom] = 0
+    work[_QUEUE, 0] = root
+    work[_QUEUED, root] = 1
+    head = 0
+    tail = 1
     while head < tail:
         atom = work[_QUEUE, head]
         head += 1
@@ -118,7 +125,8 @@ def _find_augmenting_path(atoms: Array, partner: Array, root: int, work: Array) 
                 work[_REACHED_FROM, other] = atom
                 if partner[other] < 0:
                     return other  # type: ignore[return-value]
-                work[_QUEUE, tail], work[_QUEUED, partner[other]] = partner[other], 1
+                work[_QUEUE, tail] = partner[other]
+                work[_QUEUED, partner[other]] = 1
                 tail += 1
     return -1
 
@@ -139,7 +147,8 @@ def _contract_blossom(partner: Array, first: int, second: int, work: Array, tail
         if work[_MARK, work[_BASE, atom]]:
             work[_BASE, atom] = base
             if not work[_QUEUED, atom]:
-                work[_QUEUE, tail], work[_QUEUED, atom] = atom, 1
+                work[_QUEUE, tail] = atom
+                work[_QUEUED, atom] = 1
                 tail += 1
     return tail
 

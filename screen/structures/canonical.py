@@ -83,7 +83,8 @@ def _refine(atoms: Array, colours: Array, scratch: Array, table: Array) -> int:
         # Counting costs more than mixing, so it follows every second round.
         _mix_neighbours(atoms, colours, scratch)
         _mix_neighbours(atoms, scratch, colours)
-        previous, n_classes = n_classes, _count_classes(colours, len(atoms), table)
+        previous = n_classes
+        n_classes = _count_classes(colours, len(atoms), table)
         if n_classes == len(atoms) or n_classes <= previous:
             return n_classes
 
@@ -138,7 +139,8 @@ def _break_tie(
         for atom in range(n_atoms):
             score += trial[atom]
         if score <= best_score:
-            best_score, best_classes = score, n_classes
+            best_score = score
+            best_classes = n_classes
             _copy(trial, best, n_atoms)
     _copy(best, colours, n_atoms)
     return best_classes
@@ -167,7 +169,9 @@ def _walk_depth_first(
         if chosen < 0:
             depth -= 1
             continue
-        number_of[chosen], order[n_numbered], stack[depth] = n_numbered, chosen, chosen
+        number_of[chosen] = n_numbered
+        order[n_numbered] = chosen
+        stack[depth] = chosen
         n_numbered += 1
         depth += 1
 
@@ -204,10 +208,13 @@ def _label_ring_systems(atoms: Array, earliest: Array) -> None:
 @kernel
 def _hash_graphs(starts: Array, atoms: Array, words: Array) -> None:
     for molecule in range(len(starts) - 1):
-        first, second = np.uint64(1), np.uint64(2)
+        first = np.uint64(1)
+        second = np.uint64(2)
         for atom in range(starts[molecule], starts[molecule + 1]):
             word = np.uint64(_atom_word(atoms, atom))
             for slot in range(4):
                 word |= np.uint64(atoms[atom, slot]) << np.uint64(16 + 12 * slot)
-            first, second = mix(first ^ word), mix(second + word)
-        words[molecule, 0], words[molecule, 1] = first, second
+            first = mix(first ^ word)
+            second = mix(second + word)
+        words[molecule, 0] = first
+        words[molecule, 1] = second

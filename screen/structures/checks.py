@@ -76,7 +76,8 @@ def _where(condition: Array, reason: str) -> dict[int, str]:
 
 def _molecule_problems(molecules: Molecules) -> dict[int, str]:
     problems = {}
-    starts, atoms = molecules.skeletons.starts, molecules.skeletons.atoms
+    starts = molecules.skeletons.starts
+    atoms = molecules.skeletons.atoms
     for index in np.flatnonzero(
         molecules["groups"] & GROUP_BIT["element other than C, H, N and O"]
     ):

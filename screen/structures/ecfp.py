@@ -31,7 +31,8 @@ class Counts(NamedTuple):
 
 def ecfp_counts(skeletons: Skeletons, radius: int = RADIUS) -> Counts:
     """Count each molecule's circular fragments. The features are uint32 identifiers."""
-    size, n_layers = skeletons.max_size, radius + 1
+    size = skeletons.max_size
+    n_layers = radius + 1
     starts = np.zeros(len(skeletons) + 1, np.int64)
     features = np.empty(len(skeletons.atoms) * n_layers, np.uint32)
     counts = np.empty(len(features), np.float32)
@@ -123,7 +124,8 @@ def _start_environments(atoms: Array, identifiers: Array, live: Array, bond_sets
 def _grow_identifiers(atoms: Array, layer: int, identifiers: Array, live: Array) -> None:
     n_atoms = np.uint64(len(atoms))
     before = np.uint64(layer - 1) * n_atoms
-    bond_seed, absent = _combine(0, _SINGLE_BOND), np.uint32(0xFFFFFFFF)
+    bond_seed = _combine(0, _SINGLE_BOND)
+    absent = np.uint32(0xFFFFFFFF)
     for atom in range(n_atoms):
         degree = atoms[atom, DEGREE]
         a = identifiers[before + atoms[atom, 0]]
@@ -182,7 +184,8 @@ def _drop_repeats(
         if rival < 0:
             table[slot] = own
         elif rival >= first and identifiers[own] < identifiers[rival]:
-            live[rival], table[slot] = False, own
+            live[rival] = False
+            table[slot] = own
         else:
             live[own] = False
 
@@ -205,7 +208,9 @@ def _tally(identifiers: Array, live: Array, table: Array, features: Array, count
         while table[slot] >= 0 and features[table[slot]] != identifier:
             slot = (slot + np.uint64(1)) & mask
         if table[slot] < 0:
-            table[slot], features[n_features], counts[n_features] = n_features, identifier, 1
+            table[slot] = n_features
+            features[n_features] = identifier
+            counts[n_features] = 1
             n_features += 1
         else:
             counts[table[slot]] += 1

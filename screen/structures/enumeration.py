@@ -51,13 +51,18 @@ def enumerate_block(block: Block) -> Array:
 def _search(part: int, n_parts: int, found: Array) -> int:
     size = found.shape[1]
     split_depth = max(0, size - 1 - _LEVELS_BELOW_SPLIT)
-    offered, filled = np.zeros(N_CELLS, np.uint8), np.zeros(N_CELLS, np.uint8)
+    offered = np.zeros(N_CELLS, np.uint8)
+    filled = np.zeros(N_CELLS, np.uint8)
     queue = np.zeros(6 * size + 1, np.int64)
     # At each depth: the queue position of the cell that is tried, and the queue's length.
-    tried, queue_end = np.zeros(size, np.int64), np.zeros(size + 1, np.int64)
-    cube, bounds = np.zeros((size, 3), np.int64), np.zeros((size, 6), np.int64)
+    tried = np.zeros(size, np.int64)
+    queue_end = np.zeros(size + 1, np.int64)
+    cube = np.zeros((size, 3), np.int64)
+    bounds = np.zeros((size, 6), np.int64)
     rows = np.zeros((2, size), np.int64)
-    queue[0], queue_end[0], offered[CENTRE] = CENTRE, 1, 1
+    queue[0] = CENTRE
+    queue_end[0] = 1
+    offered[CENTRE] = 1
     depth = n_subtrees = n_found = 0
     while depth >= 0:
         if tried[depth] == queue_end[depth]:
@@ -103,8 +108,11 @@ def _search(part: int, n_parts: int, found: Array) -> int:
 @step
 def _place(cell: int, depth: int, cube: Array, bounds: Array) -> None:
     """Record the cell's cube coordinates, and the patch's three minima and three maxima."""
-    x, y = cell % ROW - ROW // 2, cell // ROW - ROW // 2
-    cube[depth, 0], cube[depth, 1], cube[depth, 2] = x, y, -x - y
+    x = cell % ROW - ROW // 2
+    y = cell // ROW - ROW // 2
+    cube[depth, 0] = x
+    cube[depth, 1] = y
+    cube[depth, 2] = -x - y
     before = max(depth - 1, 0)
     for axis in range(3):
         bounds[depth, axis] = min(bounds[before, axis], cube[depth, axis])
@@ -130,10 +138,12 @@ def _is_kept_orientation(
     """Among the orientations with ascending widths, keep the one with the least bitmap."""
     last = len(cube) - 1
     for symmetry in range(len(_SYMMETRIES)):
-        across, along = _SYMMETRIES[symmetry, 0], _SYMMETRIES[symmetry, 1]
+        across = _SYMMETRIES[symmetry, 0]
+        along = _SYMMETRIES[symmetry, 1]
         if widths[across] != widths[0] or widths[along] != widths[1]:
             continue
-        flip, bitmap = _SYMMETRIES[symmetry, 3], min(symmetry, 1)
+        flip = _SYMMETRIES[symmetry, 3]
+        bitmap = min(symmetry, 1)
         for row in range(widths[0] + 1):
             rows[bitmap, row] = 0
         for index in range(len(cube)):
@@ -153,6 +163,8 @@ def _has_no_hole(queue: Array, tried: Array, filled: Array) -> bool:
     euler = 0
     for position in tried:
         cell = queue[position]
-        right, up, up_left = filled[cell + 1], filled[cell + ROW], filled[cell + ROW - 1]
+        right = filled[cell + 1]
+        up = filled[cell + ROW]
+        up_left = filled[cell + ROW - 1]
         euler += 1 - np.int64(right + up + up_left) + np.int64(up * (right + up_left))  # type: ignore[assignment]
     return euler == 1

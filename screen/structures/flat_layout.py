@@ -64,7 +64,8 @@ def _draw_rings(rings: list[list[int]], n_atoms: int, distances: Array) -> Array
             rings_at[second, first].append((index, -1))
     positions = {rings[0][0]: 0j, rings[0][1]: complex(BOND_LENGTH)}
     # Each entry is a ring that runs anticlockwise, from a bond that is already drawn.
-    queue, queued = [rings[0]], {0}
+    queue = [rings[0]]
+    queued = {0}
     for ring in queue:
         side = positions[ring[1]] - positions[ring[0]]
         side *= BOND_LENGTH / max(abs(side), 1e-9)
@@ -92,10 +93,8 @@ def _relaxed(positions: Array, rings: list[list[int]], distances: Array) -> Arra
     first, second = np.nonzero(np.triu(distances <= 2, 1))
     springs = np.zeros((len(first), len(positions)))
     stiffness = np.where(distances[first, second] == 1, 3.0, 1.0)
-    springs[np.arange(len(first)), first], springs[np.arange(len(first)), second] = (
-        stiffness,
-        -stiffness,
-    )
+    springs[np.arange(len(first)), first] = stiffness
+    springs[np.arange(len(first)), second] = -stiffness
     solver = np.linalg.solve(
         springs.T @ springs + 1, springs.T * stiffness * lengths[first, second]
     )

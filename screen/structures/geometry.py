@@ -18,7 +18,8 @@ from screen.structures.molecules import Molecules
 
 # Nonbonded atoms in real, crowded PAHs stay above this: a bay's hydrogens are 1.9 to 2.0 Å apart.
 CLASH_DISTANCE_ANGSTROM = 1.55
-_N_ROUNDS, _N_CONFORMERS = 5, 3
+_N_ROUNDS = 5
+_N_CONFORMERS = 3
 _LIFT_ANGSTROM = 1.0
 
 
@@ -87,7 +88,8 @@ def _add_buckled(molecule: Chem.Mol, flake: Molecules, seed: int) -> None:
 
     Distance geometry takes several times as long on large flakes, and can tangle them.
     """
-    flat, adjacency = draw_flat(flake.skeletons).positions, Chem.GetAdjacencyMatrix(molecule)
+    flat = draw_flat(flake.skeletons).positions
+    adjacency = Chem.GetAdjacencyMatrix(molecule)
     stiffness, waves = np.linalg.eigh(np.diag(adjacency.sum(axis=1)) - adjacency)
     own = slice(1, len(flat) // 4)
     random = np.random.default_rng(seed)

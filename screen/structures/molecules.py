@@ -104,7 +104,8 @@ class Molecules:
 class _Slice(Molecules):
     def __init__(self, whole: Molecules, part: slice) -> None:
         super().__init__(whole.skeletons.between(part.start, part.stop))
-        self._whole, self._part = whole, part
+        self._whole = whole
+        self._part = part
 
     def __getitem__(self, column: str) -> Array:
         return self._whole[column][self._part]

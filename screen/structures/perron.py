@@ -52,12 +52,14 @@ def _fill_distances(atoms: Array, width: int, distances: Array) -> None:
         distances[position] = _FAR
     for atom in range(n_atoms):
         distances[atom * width + atom] = 0
-    backward, changed = False, np.uint16(1)
+    backward = False
+    changed = np.uint16(1)
     while changed:
         changed = np.uint16(0)
         for turn in range(n_atoms):
             atom = n_atoms - 1 - turn if backward else turn
-            own, last = np.uint64(atom * width), atoms[atom, DEGREE] - 1
+            own = np.uint64(atom * width)
+            last = atoms[atom, DEGREE] - 1
             # Three neighbours in one pass suit a PAH. An atom with fewer repeats its last.
             for slot in range(0, last + 1, 3):
                 a = np.uint64(atoms[atom, slot] * width)
@@ -81,14 +83,16 @@ def _power_iteration(distances: Array, n_atoms: int, vector: Array, image: Array
         for lane in range(len(image)):
             image[lane] = 0.0
         for atom in range(n_atoms):
-            row, weight = np.uint64(atom * len(image)), vector[atom]
+            row = np.uint64(atom * len(image))
+            weight = vector[atom]
             for lane in range(np.uint64(len(image))):
                 image[lane] += distances[row + lane] * weight
         overlap = norm = 0.0
         for atom in range(n_atoms):
             overlap += vector[atom] * image[atom]
             norm += vector[atom] * vector[atom]
-        previous, root = root, overlap / norm
+        previous = root
+        root = overlap / norm
         if abs(root - previous) <= _TOLERANCE * root:
             return root
         scale = 1 / (root * (1 + _SHIFT))

@@ -87,7 +87,8 @@ def _smiles_of_inchi(inchi: str) -> str:
 def read_smiles(smiles: Sequence[str]) -> ReadSmiles:
     """Read what can be read. Hydrogens may be implicit, counted in brackets, or atoms."""
     problems: dict[int, str] = {}
-    positions, graphs = [], [_to_graphs([])]
+    positions = []
+    graphs = [_to_graphs([])]
     with rdBase.BlockLogs():
         for first in range(0, len(smiles), _BATCH):
             molecules = []
@@ -99,7 +100,8 @@ def read_smiles(smiles: Sequence[str]) -> ReadSmiles:
                     problems[position] = str(error)
             graphs.append(_to_graphs(molecules))
     sizes, atoms, charges = map(np.concatenate, zip(*graphs, strict=True))
-    read, fits = np.array(positions, np.int64), sizes > 0
+    read = np.array(positions, np.int64)
+    fits = sizes > 0
     problems |= dict.fromkeys(read[~fits].tolist(), "an atom has more than four neighbours")
     return ReadSmiles(
         canonicalise(starts_of(sizes[fits]), atoms), charges[fits], read[fits], problems
@@ -143,7 +145,9 @@ def _fold_hydrogens(
     n_written = matrix = 0
     for molecule in range(len(sizes)):
         own = properties[starts[molecule] : starts[molecule + 1]]
-        n_atoms, size, fits = len(own), 0, True
+        n_atoms = len(own)
+        size = 0
+        fits = True
         for atom in range(n_atoms):
             degree = n_heavy_neighbours = 0
             for other in range(n_atoms):
@@ -161,7 +165,8 @@ def _fold_hydrogens(
             for atom in range(n_atoms):
                 number = number_of[atom]
                 if number >= 0:
-                    atoms[number, ELEMENT], atoms[number, HYDROGENS] = own[atom, 0], own[atom, 1]
+                    atoms[number, ELEMENT] = own[atom, 0]
+                    atoms[number, HYDROGENS] = own[atom, 1]
                     for other in range(atom):
                         if adjacency[matrix + atom * n_atoms + other] and number_of[other] >= 0:
                             add_bond(atoms, number, number_of[other])

@@ -50,7 +50,8 @@ class Sampler(NamedTuple):
         """The skeletons of these draws, and which draws gave one: no PAH has 11 carbons."""
         offsets = np.random.default_rng(self.seed).random(2)
         size_shares, raggedness = ((offsets + np.outer(numbers, _EVEN_STEPS)) % 1).T.copy()
-        low, high = max(self.carbons[0], 6), self.carbons[1]
+        low = max(self.carbons[0], 6)
+        high = self.carbons[1]
         n_carbon = low + (size_shares * (high - low + 1)).astype(np.int64)
         changes = np.array([self.pentagons, self.edge_nitrogen, self.inner_nitrogen])
         starts = np.zeros(len(numbers) + 1, np.int64)
@@ -72,9 +73,12 @@ def _draw_all(
     out: Array,
 ) -> None:
     # For each lattice cell: a bit for each filled neighbour, and one for itself.
-    lattice, atom_at = np.zeros(N_CELLS, np.uint8), np.full(2 * N_CELLS, -1, np.int16)
-    cells, rim = np.zeros(1024, np.uint16), np.zeros(4096, np.uint16)
-    candidates, state = np.zeros(4096, np.int64), np.zeros(1, np.uint64)
+    lattice = np.zeros(N_CELLS, np.uint8)
+    atom_at = np.full(2 * N_CELLS, -1, np.int16)
+    cells = np.zeros(1024, np.uint16)
+    rim = np.zeros(4096, np.uint16)
+    candidates = np.zeros(4096, np.int64)
+    state = np.zeros(1, np.uint64)
     for draw in range(len(numbers)):
         state[0] = mix(mix(seed) + np.uint64(numbers[draw]))
         n_pentagons = changes[0, 0] + _random(state, changes[0, 1] - changes[0, 0] + 1)
@@ -121,7 +125,10 @@ def _grow(
     One that shares k sides adds 5 − k carbons and 3 − k hydrogens. Each step steers towards
     the hydrogen count that lies `raggedness` of the way from a round flake's to a chain's.
     """
-    cells[0], n_cells, n_carbon, n_hydrogen = CENTRE, 1, 6, 6
+    cells[0] = CENTRE
+    n_cells = 1
+    n_carbon = 6
+    n_hydrogen = 6
     n_rim = _fill_cell(CENTRE, lattice, rim, 0)
     while n_carbon < n_sites:
         size = min(n_carbon + 4, n_sites)
@@ -186,7 +193,8 @@ def _shrink_rings(atoms: Array, count: int, state: Array, candidates: Array) -> 
             n_candidates += atoms[atom, DEGREE] == 2 and not _is_in_pentagon(atoms, atom)
         if n_candidates == 0:
             return False
-        gone, last = candidates[_random(state, n_candidates)], n_atoms - 1
+        gone = candidates[_random(state, n_candidates)]
+        last = n_atoms - 1
         _redirect(atoms, atoms[gone, 0], gone, atoms[gone, 1])
         _redirect(atoms, atoms[gone, 1], gone, atoms[gone, 0])
         if gone != last:
@@ -200,7 +208,8 @@ def _shrink_rings(atoms: Array, count: int, state: Array, candidates: Array) -> 
 
 @step
 def _is_in_pentagon(atoms: Array, atom: int) -> bool:
-    left, right = atoms[atom, 0], atoms[atom, 1]
+    left = atoms[atom, 0]
+    right = atoms[atom, 1]
     for near in atoms[left, : atoms[left, DEGREE]]:
         for far in atoms[right, : atoms[right, DEGREE]]:
             for slot in range(atoms[near, DEGREE]):
@@ -236,5 +245,6 @@ def _place_nitrogen(atoms: Array, count: int, degree: int, state: Array, candida
         if n_candidates == 0:
             return False
         chosen = candidates[_random(state, n_candidates)]
-        atoms[chosen, ELEMENT], atoms[chosen, HYDROGENS] = NITROGEN, 0
+        atoms[chosen, ELEMENT] = NITROGEN
+        atoms[chosen, HYDROGENS] = 0
     return True

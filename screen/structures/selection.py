@@ -37,7 +37,8 @@ def _select(roots: Array, count: int) -> Array:
     ascending = roots[order].astype(np.float64)
     chosen = np.empty(min(count, len(roots)), np.int64)
     # Non-negative floats sort as their bit patterns do, so bisecting those ends on the exact gap.
-    possible, impossible = 0, int(np.float64(np.inf).view(np.int64))
+    possible = 0
+    impossible = int(np.float64(np.inf).view(np.int64))
     while impossible - possible > 1:
         middle = (possible + impossible) // 2
         if _pick_greedily(ascending, np.int64(middle).view(np.float64), chosen):
@@ -53,7 +54,8 @@ def _select(roots: Array, count: int) -> Array:
 @kernel
 def _pick_greedily(ascending: Array, gap: np.float64, chosen: Array) -> bool:
     """Take each root that is at least `gap` above the last one taken. Were there enough?"""
-    chosen[0], n_chosen = 0, 1
+    chosen[0] = 0
+    n_chosen = 1
     for index in range(1, len(ascending)):
         if n_chosen < len(chosen) and ascending[index] - ascending[chosen[n_chosen - 1]] >= gap:
             chosen[n_chosen] = index

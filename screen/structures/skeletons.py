@@ -11,9 +11,14 @@ from screen.support.kernels import step
 # An atom is one row of eight uint16. Columns 0 to 3 are its neighbours, numbered within the
 # molecule, of which the first DEGREE are in use.
 MAX_DEGREE = 4
-DEGREE, ELEMENT, HYDROGENS, RING_SYSTEM = 4, 5, 6, 7
+DEGREE = 4
+ELEMENT = 5
+HYDROGENS = 6
+RING_SYSTEM = 7
 ATOM_WIDTH = 8
-CARBON, NITROGEN, OXYGEN = 6, 7, 8
+CARBON = 6
+NITROGEN = 7
+OXYGEN = 8
 
 
 @dataclass(frozen=True)

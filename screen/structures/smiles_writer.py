@@ -22,7 +22,8 @@ _SYMBOL[[CARBON, NITROGEN, OXYGEN]] = list(b"CNO")
 # A bracket atom with its bond and branch, and three ring closures such as "=%(100)".
 _MAX_CHARACTERS_PER_ATOM = 8 + 3 * 7
 # Columns of the working array, after the ring-closure label of each of the atom's bonds.
-_PARENT, _LAST_CHILD = MAX_DEGREE, MAX_DEGREE + 1
+_PARENT = MAX_DEGREE
+_LAST_CHILD = MAX_DEGREE + 1
 
 
 def write_smiles(skeletons: Skeletons, bonding: Bonding) -> Array:
@@ -90,7 +91,8 @@ def _put_bond(text: Array, at: int, partners: Array, row: int, other: int) -> in
 
 @step
 def _put_atom(text: Array, at: int, atoms: Array, atom: int, n_radicals: int) -> int:
-    symbol, hydrogens = _SYMBOL[atoms[atom, ELEMENT]], atoms[atom, HYDROGENS]
+    symbol = _SYMBOL[atoms[atom, ELEMENT]]
+    hydrogens = atoms[atom, HYDROGENS]
     if n_radicals == 0 and atoms[atom, DEGREE] + hydrogens <= VALENCE[atoms[atom, ELEMENT]]:
         return _put(text, at, symbol)
     at = _put(text, _put(text, at, ord("[")), symbol)

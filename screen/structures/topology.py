@@ -53,8 +53,10 @@ _RING_GROUP_BIT = np.array(
     [GROUP_BIT["three- or four-membered ring"]] * 5
     + [GROUP_BIT["five-membered ring"], 0, GROUP_BIT["seven-membered ring"]]
 )
-_LARGE_RING_BIT, _BOWL_BIT = GROUP_BIT["ring of eight or more atoms"], GROUP_BIT["bowl or saddle"]
-_CAGE_BIT, _BRIDGE_BIT = GROUP_BIT["closed cage"], GROUP_BIT["bridged rings"]
+_LARGE_RING_BIT = GROUP_BIT["ring of eight or more atoms"]
+_BOWL_BIT = GROUP_BIT["bowl or saddle"]
+_CAGE_BIT = GROUP_BIT["closed cage"]
+_BRIDGE_BIT = GROUP_BIT["bridged rings"]
 _LINK_BIT = GROUP_BIT["bond between ring systems"]
 # Columns of the working array, after the number of rings through each of the atom's bonds.
 _RING_DEGREE, _ON_PATH, _UNSATURATED_RINGS, _RUN, _CROWDING = range(MAX_DEGREE, MAX_DEGREE + 5)
@@ -112,8 +114,10 @@ def _count_all(
     all_counts: Array,
 ) -> None:
     for molecule in range(len(all_counts)):
-        first, end = starts[molecule], starts[molecule + 1]
-        atoms, counts = graphs[first:end], all_counts[molecule]
+        first = starts[molecule]
+        end = starts[molecule + 1]
+        atoms = graphs[first:end]
+        counts = all_counts[molecule]
         _count_atoms(atoms, partners[1, first:end], radicals[first:end], work, counts)
         n_found = _find_rings(atoms, work, path, next_slot, rings, counts)
         if n_found < counts[_N_RINGS]:
@@ -131,7 +135,8 @@ def _count_atoms(
 ) -> None:
     n_bond_ends = 0
     for atom in range(len(atoms)):
-        element, degree = atoms[atom, ELEMENT], atoms[atom, DEGREE]
+        element = atoms[atom, ELEMENT]
+        degree = atoms[atom, DEGREE]
         for column in range(work.shape[1]):
             work[atom, column] = 0
         work[atom, _RING_DEGREE] = ring_degree(atoms, atom)
@@ -170,8 +175,12 @@ def _find_rings(
             second = atoms[top, first_slot]
             if second > top:
                 break
-            path[0], next_slot[0], path[1], next_slot[1] = top, first_slot + 1, second, 0
-            work[second, _ON_PATH], depth = 1, 1
+            path[0] = top
+            next_slot[0] = first_slot + 1
+            path[1] = second
+            next_slot[1] = 0
+            work[second, _ON_PATH] = 1
+            depth = 1
             while depth > 0:
                 atom = path[depth]
                 if next_slot[depth] == atoms[atom, DEGREE]:
@@ -189,7 +198,9 @@ def _find_rings(
                     n_found += 1
                 elif onward < top and depth < _MAX_RING - 1 and not work[onward, _ON_PATH]:
                     depth += 1
-                    path[depth], next_slot[depth], work[onward, _ON_PATH] = onward, 0, 1
+                    path[depth] = onward
+                    next_slot[depth] = 0
+                    work[onward, _ON_PATH] = 1
     return n_found
 
 
@@ -197,7 +208,8 @@ def _find_rings(
 def _record_ring(
     atoms: Array, path: Array, next_slot: Array, size: int, work: Array, counts: Array
 ) -> None:
-    unsaturated, enclosed = size >= 5, size != 6
+    unsaturated = size >= 5
+    enclosed = size != 6
     previous = path[size - 1]
     for position in range(size):
         atom = path[position]
@@ -231,7 +243,8 @@ def _count_edge_hydrogens(atoms: Array, work: Array, counts: Array) -> None:
             continue
         run = 1
         for side in range(2):
-            previous, onward = np.uint16(atom), atoms[atom, side]
+            previous = np.uint16(atom)
+            onward = atoms[atom, side]
             while run <= 5 and _is_aromatic_ch(atoms, work, onward):
                 run += 1
                 previous, onward = onward, atoms[onward, 0] ^ atoms[onward, 1] ^ previous
@@ -249,14 +262,17 @@ def _count_concave_edges(atoms: Array, work: Array, counts: Array) -> None:
             n_inner_bonds += work[start, slot] >= 2
             if work[start, _RING_DEGREE] != 2 or work[start, slot] != 1:
                 continue
-            previous, atom, n_junctions = np.uint16(start), atoms[start, slot], 0
+            previous = np.uint16(start)
+            atom = atoms[start, slot]
+            n_junctions = 0
             while work[atom, _RING_DEGREE] > 2 and n_junctions < len(atoms):
                 n_junctions += 1
                 onward = atom
                 for exit_slot in range(atoms[atom, DEGREE]):
                     if work[atom, exit_slot] == 1 and atoms[atom, exit_slot] != previous:
                         onward = atoms[atom, exit_slot]
-                previous, atom = atom, onward
+                previous = atom
+                atom = onward
             # The first and last junctions feel the crowding too.
             work[start, _CROWDING] = max(work[start, _CROWDING], n_junctions)
             if n_junctions:

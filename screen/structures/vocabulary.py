@@ -61,6 +61,7 @@ def _encode(
             slot = slot_of(features[entry], mask)
             while table[slot] >= 0 and identifiers[table[slot]] != features[entry]:
                 slot = (slot + np.uint64(1)) & mask
-            columns[n_known], known_counts[n_known] = table[slot], counts[entry]
+            columns[n_known] = table[slot]
+            known_counts[n_known] = counts[entry]
             n_known += table[slot] >= 0
         known_starts[molecule + 1] = n_known

@@ -10,7 +10,8 @@ from screen.support.arrays import Array
 from screen.training.scoring import score
 
 # Shares of the skeletons. Ions are few, and their errors vary most.
-_HELD_BACK, _HELD_BACK_OF_IONS = 0.15, 0.25
+_HELD_BACK = 0.15
+_HELD_BACK_OF_IONS = 0.25
 _MIN_ROWS = 30
 
 

@@ -45,7 +45,8 @@ def main_level(references: References, *earlier: EngineCard | None) -> str:
 
 def learn_domain(references: References, *earlier: EngineCard | None) -> dict[int, Domain]:
     """What each charge's rows had, joined with what a starting model or a teacher knew."""
-    domain, molecules = {}, references.molecules
+    domain = {}
+    molecules = references.molecules
     is_absolute = references.frame.select(
         pl.col("absolute") | pl.col("dipole_derivatives").is_not_null()
     )

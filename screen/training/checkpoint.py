@@ -31,7 +31,8 @@ class Checkpoint:
     """Tensors and a few numbers, tied to the run with one signature."""
 
     def __init__(self, path: Path, run_signature: str) -> None:
-        self._path, self._signature = path, run_signature
+        self._path = path
+        self._signature = run_signature
         self._saved_at = time.monotonic()
 
     def restore(self, tensors: dict[str, Tensor]) -> dict[str, Any]:

@@ -16,7 +16,8 @@ _MAX_MISFIT = 0.35
 
 def aligned_dipole_derivatives(frame: Framework, row: dict[str, Any]) -> Array | None:
     """Atoms × displacement × dipole component, in the drawing's atom order and axes."""
-    numbers, coordinates = np.array(row["atomic_numbers"]), np.array(row["coordinates"])
+    numbers = np.array(row["atomic_numbers"])
+    coordinates = np.array(row["coordinates"])
     calculated = graph_molecule(numbers, bonds_from_geometry(numbers, coordinates))
     drawn_numbers = np.ones(len(frame.masses), np.int64)
     drawn_numbers[: frame.n_heavy] = 6 + (frame.is_edge_nitrogen | frame.is_inner_nitrogen)

@@ -56,7 +56,8 @@ class Evaluation:
         rows = self.rows.drop_nulls(["expected_error", "emd_low"]).sort("expected_error")
         if len(rows) < 3:
             return None
-        errors, third = rows["emd_low"].to_numpy(), len(rows) // 3
+        errors = rows["emd_low"].to_numpy()
+        third = len(rows) // 3
         return {
             "share_under_twice_expected": float(
                 (errors < 2 * rows["expected_error"].to_numpy()).mean()
@@ -79,7 +80,8 @@ def evaluate(
         tables if isinstance(tables, References) else References.read(tables)
     ).dft_spectra()
     references = references if folds is None else references.in_folds(folds)
-    card, training = model.engine_card(engine), model.arrays(TRAINING_FILE)
+    card = model.engine_card(engine)
+    training = model.arrays(TRAINING_FILE)
     is_trained = np.isin(references.molecules.structure_key, training["keys"].view("S32"))
     references = references if include_trained else references.where(~is_trained)
     problems = domain_problems(card.domain, references.molecules["groups"], references.charges)
@@ -121,7 +123,13 @@ def _groupings(references: References) -> pl.DataFrame:
     )
     family = pl.col("source").str.split("-").list.first()
     return references.frame.select(
-        *("source", "source_id", "structure_key", "smiles", "charge", "n_carbon", "level"),
+        "source",
+        "source_id",
+        "structure_key",
+        "smiles",
+        "charge",
+        "n_carbon",
+        "level",
         all=pl.lit("all"),
         group=pl.when(pl.col("charge") != 0).then(pl.lit("ions")).otherwise(family + " neutrals"),
         state=pl.col("charge").replace_strict(CHARGE_NAMES),
@@ -151,7 +159,8 @@ def _statistics(rows: pl.DataFrame, band: str) -> dict[str, Any]:
 def _interval(keys: pl.Series, errors: pl.Series) -> list[float]:
     """Skeletons are resampled whole, since one skeleton's charges err together."""
     skeleton = np.unique(keys.to_numpy(), return_inverse=True)[1]
-    sums, counts = np.bincount(skeleton, errors), np.bincount(skeleton)
+    sums = np.bincount(skeleton, errors)
+    counts = np.bincount(skeleton)
     random = np.random.default_rng(0)
     draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
     return np.percentile(

@@ -32,7 +32,8 @@ _ROWS_FOR_FULL_TRUST = 100
 # Fewer absolute rows than this in a charge cannot teach the network its totals.
 _MIN_ABSOLUTE_ROWS = 10
 # An epoch repeats the DFT rows until they are about this share of it.
-_DFT_SHARE, _MAX_REPEATS = 0.05, 12
+_DFT_SHARE = 0.05
+_MAX_REPEATS = 12
 # A group that the teacher does not cover has only its few DFT rows to be learned from.
 _UNLABELLED_GROUP_REPEATS = 5
 # Below this size molecules are few and unlike each other, so their labels are shown more often.
@@ -42,7 +43,8 @@ _MAX_MODELLED_FRAGMENTS = 12_000
 # The commonest fragments are counted in about this many molecules.
 _COUNTED_MOLECULES = 32_768
 # The second phase, which adds the rows that calibration held back.
-_SECOND_PHASE_EPOCHS, _SECOND_PHASE_RATE = 0.15, 0.2
+_SECOND_PHASE_EPOCHS = 0.15
+_SECOND_PHASE_RATE = 0.2
 
 
 @dataclass(frozen=True)
@@ -132,12 +134,11 @@ class MlpRecipe:
     def _vocabulary(self) -> tuple[Vocabulary, int]:
         """The fragments, and how many of the first ones are from DFT rows."""
         dft = common_fragments(self.dft.molecules, self.network.radius, self.network.min_molecules)
-        found, n_from_dft = [dft, self._commonest_modelled_fragments()], len(dft)
+        found = [dft, self._commonest_modelled_fragments()]
+        n_from_dft = len(dft)
         if self.start:
-            found, n_from_dft = (
-                [self.start.vocabulary.identifiers, dft],
-                self.start.card.n_dft_fragments,
-            )
+            found = [self.start.vocabulary.identifiers, dft]
+            n_from_dft = self.start.card.n_dft_fragments
         identifiers = np.concatenate(found)
         if not len(identifiers):
             raise InputError(

@@ -71,7 +71,9 @@ class MlpTrainer:
         """An epoch shows each row as often as `repeats` says."""
         self._repeats = repeats
         self._network = engine.network.to(device)
-        self._card, self._examples, self._device = engine.card, examples, device
+        self._card = engine.card
+        self._examples = examples
+        self._device = device
         self._settings = settings
         self._adam = Adam(self._network.named_parameters())
 
@@ -79,7 +81,8 @@ class MlpTrainer:
         self, validation: TrainingSet | None, checkpoint_path: Path, report: Report = silent
     ) -> int:
         """Train, keep the weights that validate best, and return the number of epochs run."""
-        settings, weights = self._settings, self._network.state_dict()
+        settings = self._settings
+        weights = self._network.state_dict()
         best = {name: value.clone() for name, value in weights.items()} if validation else {}
         tensors = weights | self._adam.tensors | {f"best.{name}": v for name, v in best.items()}
         run = signature(self._card, settings, self._examples.shares, self._examples.inputs.overall)

@@ -71,7 +71,8 @@ class Labeller:
         allowed[np.isin(molecules.structure_key, self.unseen_keys)] = False
         ranks = np.argsort(np.argsort(random.random(allowed.shape) - allowed))
         molecule, charge_index = np.nonzero(allowed & (ranks < n_charges))
-        charges, levels = np.array(CHARGES)[charge_index], self.teacher.card.levels
+        charges = np.array(CHARGES)[charge_index]
+        levels = self.teacher.card.levels
         level = random.integers(len(levels), size=len(molecules))
         at_main_level = random.random(len(level)) > _SHARE_AT_OTHER_LEVELS
         level[at_main_level] = levels.index(self.teacher.card.main_level)

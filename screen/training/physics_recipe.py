@@ -30,7 +30,8 @@ from screen.training.cards import (
 from screen.training.physics_trainer import PhysicsTrainer
 
 # The second phase adds the rows that calibration held back.
-_SECOND_PHASE_STEPS, _SECOND_PHASE_RATE = 0.5, 0.6
+_SECOND_PHASE_STEPS = 0.5
+_SECOND_PHASE_RATE = 0.6
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,8 @@ class PhysicsRecipe:
                     "learning_rate": settings.learning_rate * _SECOND_PHASE_RATE,
                     "seed": settings.seed + 1,
                 }
-                settings, report = (
-                    settings.model_copy(update=changes),
-                    renamed(report, "physics steps, all rows"),
-                )
+                settings = settings.model_copy(update=changes)
+                report = renamed(report, "physics steps, all rows")
             self._fit(engine, rows, settings, work / "physics-all-rows.safetensors", report)
         return engine
 

@@ -25,7 +25,8 @@ from screen.training.optimiser import Adam, one_cycle
 # Each line is a logistic step of this width, in cm⁻¹, in the cumulative spectrum.
 _STEP_WIDTH = 4.0
 # In cm⁻¹ of EMD: a relative error of 1 in the dipole derivatives, and a unit of instability.
-_DIPOLE_WEIGHT, _INSTABILITY_WEIGHT = 60.0, 2000.0
+_DIPOLE_WEIGHT = 60.0
+_INSTABILITY_WEIGHT = 2000.0
 # Errors past this count less and less: Jahn–Teller ions and mislabelled rows cannot be fitted.
 _OUTLIER_EMD = 50.0
 # In cm⁻¹. Outside these, the cumulative spectra of reference and model are both flat.
@@ -72,14 +73,16 @@ class PhysicsTrainer:
         self._network = network
         self._levels = card.levels
         self._main_level = card.levels.index(card.main_level)
-        self._references, self._settings = references, settings
+        self._references = references
+        self._settings = settings
         self._bands = [references.band(name) for name in BAND_NAMES]
         self._cache: dict[int, _Example] = {}
         self._cached_bytes = 0
         self._adam = Adam(network.named_parameters())
 
     def fit(self, checkpoint_path: Path, report: Report = silent) -> None:
-        settings, chances = self._settings, self._chances()
+        settings = self._settings
+        chances = self._chances()
         tensors = self._network.state_dict() | self._adam.tensors
         checkpoint = Checkpoint(
             checkpoint_path, signature(settings, self._levels, self._references.spectra.shares)
@@ -106,14 +109,16 @@ class PhysicsTrainer:
             self._network.local.levels[self._main_level] = 0
 
     def _chances(self) -> Array:
-        frame, molecules = self._references.frame, self._references.molecules
+        frame = self._references.frame
+        molecules = self._references.molecules
         members = {
             "dipoles": frame["dipole_derivatives"].is_not_null().to_numpy(),
             "ions": self._references.charges != 0,
             "unnormalised": ~frame["absolute"].to_numpy(),
             "unusual": molecules["groups"] != GROUP_BIT["aromatic carbon"],
         }
-        chances, free = np.full(len(frame), 1 / len(frame)), np.ones(len(frame), bool)
+        chances = np.full(len(frame), 1 / len(frame))
+        free = np.ones(len(frame), bool)
         for name, share in _STRATA.items():
             own = members[name] & free
             chances[own] *= np.clip(share * len(frame) / max(own.sum(), 1), 1, _MAX_OVERSAMPLING)
@@ -126,7 +131,8 @@ class PhysicsTrainer:
         if index in self._cache:
             return self._cache[index]
         row = self._references.frame.select(pl.exclude("^(low|high).*$")).row(index, named=True)
-        molecules, charge = self._references.molecules, row["charge"]
+        molecules = self._references.molecules
+        charge = row["charge"]
         body = Body(molecules.skeletons.between(index, index + 1))
         n_unpaired = int(molecules.n_unpaired(np.array([index]), np.array([charge]))[0])
         dipoles = row["dipole_derivatives"] and aligned_dipole_derivatives(body.frame, row)

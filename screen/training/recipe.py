@@ -41,7 +41,9 @@ _WORK = ".work"
 _MIN_ROWS = 20
 _STEPS_PER_ROW = 10
 # Going on from a trained model: its learning rate, and the labels that keep it from forgetting.
-_TUNING_RATE, _PHYSICS_REHEARSAL, _MLP_REHEARSAL = 0.2, 600, 60_000
+_TUNING_RATE = 0.2
+_PHYSICS_REHEARSAL = 600
+_MLP_REHEARSAL = 60_000
 
 Fold = Annotated[int, Field(ge=0, lt=N_FOLDS)]
 
@@ -96,7 +98,9 @@ class _Run:
     def __init__(
         self, everything: References, options: Training, work: Path, report: Report
     ) -> None:
-        self._options, self._work, self._report = options, work, report
+        self._options = options
+        self._work = work
+        self._report = report
         self._device = choose_device(options.device)
         self._engine = options.engine or (MLP if options.preset == "paper" else "both")
         _refuse_idle_options(options, self._engine)
@@ -144,7 +148,9 @@ class _Run:
         return card, files | {TRAINING_FILE: seen}
 
     def _train_physics(self) -> PhysicsEngine:
-        settings, start, rehearsal = PhysicsSettings(seed=self._options.seed), None, []
+        settings = PhysicsSettings(seed=self._options.seed)
+        start = None
+        rehearsal = []
         if self._start:
             start = cast(PhysicsEngine, load_engine(self._start, PHYSICS))
             rehearsal = self._labels(start, _PHYSICS_REHEARSAL)
@@ -186,7 +192,8 @@ class _Run:
         return recipe.train(self._work, self._device, self._report)
 
     def _labels(self, teacher: Engine, n_labels: int) -> list[Spectra]:
-        seed, known = self._options.seed, self._spectra.molecules
+        seed = self._options.seed
+        known = self._spectra.molecules
         run = signature(
             n_labels, seed, self._unseen, known.structure_key, *teacher.to_arrays().values()
         )

@@ -22,7 +22,8 @@ def score(references: References, intensity: Array, absolute: Array) -> pl.DataF
         emd, emd_bins, total_error = np.full((3, len(references)), np.nan)
         for row, (edges, values) in enumerate(references.band(band)):
             predicted = np.interp(edges, EDGES, cumulative[row])
-            predicted, true = predicted[1:] - predicted[0], values.cumsum()
+            predicted = predicted[1:] - predicted[0]
+            true = values.cumsum()
             if predicted[-1] > 0 and true[-1] > 0:
                 pair = (predicted / predicted[-1], true / true[-1])
                 emd[row] = emd_of_cumulative(*pair, np.diff(edges))

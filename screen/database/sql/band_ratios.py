@@ -14,7 +14,8 @@ def with_band_ratios(tree: exp.Expr) -> exp.Expr:
     """Put the bands' emission columns into each division of one wavelength by another."""
     # Inner divisions go first, so that the outer ones no longer look like constants.
     for division in reversed(list(tree.find_all(exp.Div))):
-        above, below = _numerator_wavelengths(division.this), _wavelengths(division.expression)
+        above = _numerator_wavelengths(division.this)
+        below = _wavelengths(division.expression)
         if above and below and any(map(_has_decimals, above + below)):
             for number in above + below:
                 number.replace(_emission_column(number))

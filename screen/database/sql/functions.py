@@ -9,7 +9,9 @@ from sqlglot import exp
 
 from screen.database.sql.values import Kind
 
-NUMBER, TEXT, CONDITION = Kind.NUMBER, Kind.TEXT, Kind.CONDITION
+NUMBER = Kind.NUMBER
+TEXT = Kind.TEXT
+CONDITION = Kind.CONDITION
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ class _Translator:
         name = node.name if node.name in self._schema else node.name.lower()
         if node.table or name not in self._schema:
             raise InputError(f"there is no column {node.sql()}{self._hint(node)}")
-        dtype, is_users = self._schema[name], name.startswith(USER_PREFIX)
+        dtype = self._schema[name]
+        is_users = name.startswith(USER_PREFIX)
         is_computed_with = not isinstance(node.parent, exp.Predicate | None)
         # The table's 32-bit integers would overflow without a word.
         column = (
@@ -105,7 +106,9 @@ class _Translator:
 
     def _comparison(self, node: exp.Binary) -> Value:
         """`a < b < c` means `a < b and b < c`, as in mathematics."""
-        left, right, compare = node.this, node.expression, _COMPARISONS[type(node)]
+        left = node.this
+        right = node.expression
+        compare = _COMPARISONS[type(node)]
         is_ordering = type(node) in _ORDERINGS
         continues = type(left) in _COMPARISONS and (type(left) in _ORDERINGS) == is_ordering
         if isinstance(right, exp.Predicate) or (isinstance(left, exp.Predicate) and not continues):
@@ -122,7 +125,8 @@ class _Translator:
             refuse_bare_wavelengths(right)
         if isinstance(left, exp.Null) or isinstance(right, exp.Null):
             raise InputError("nothing equals null: write `is null` or `is not null`")
-        first, second = self.value(left), self.value(right)
+        first = self.value(left)
+        second = self.value(right)
         if first.kind == Kind.OTHER and isinstance(left, exp.Column) and right.is_string:
             # Such as a date from a user's Parquet file.
             dtype = self._schema[first.description]
@@ -189,7 +193,8 @@ class _Translator:
         return Value(result, kind, "the case")
 
     def _cast(self, node: exp.Cast) -> Value:
-        value, strict = self.value(node.this), not isinstance(node, exp.TryCast)
+        value = self.value(node.this)
+        strict = not isinstance(node, exp.TryCast)
         if node.is_type(*exp.DataType.TEXT_TYPES):
             return Value(value.without_nan().cast(pl.String), Kind.TEXT, "the cast")
         if not node.is_type(*exp.DataType.NUMERIC_TYPES):
@@ -217,7 +222,8 @@ class _Translator:
         )
 
     def _function(self, node: exp.Expr) -> Value:
-        function, arguments = FUNCTIONS[type(node)], _arguments(node)
+        function = FUNCTIONS[type(node)]
+        arguments = _arguments(node)
         n_missing = len(function.takes) - len(arguments)
         if not 0 <= n_missing <= function.n_optional or node.args.get("position"):
             raise InputError(f"{shown(node.sql())} has the wrong number of arguments")

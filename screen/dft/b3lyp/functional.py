@@ -33,7 +33,8 @@ class LocalTerms:
 
 def local_terms(block: Block, values: Array, densities: Array, order: int) -> LocalTerms:
     """The kernel is empty unless `order` is 2."""
-    n_spins, n_points = len(densities), len(block.weights)
+    n_spins = len(densities)
+    n_points = len(block.weights)
     density = np.einsum("cmg,smg->scg", values[:4], densities @ values[0]).astype(float)
     density[:, 1:] *= 2
     per_electron, first, second, _ = _LIBXC.eval_xc_eff(
@@ -98,7 +99,8 @@ def frozen_terms(orbitals: Orbitals, grid: list[Block]) -> tuple[Array, list[Arr
     Return the Hessian, and each spin's change of Fock matrix as changes × basis × occupied.
     """
     molecule = orbitals.molecule
-    n_changes, n_basis = 3 * molecule.natm, molecule.nao
+    n_changes = 3 * molecule.natm
+    n_basis = molecule.nao
     densities = orbitals.densities.astype(np.float32)
     occupied = [spin.occupied.astype(np.float32) for spin in orbitals.spins]
     hessian = np.zeros((n_changes, n_changes))

@@ -66,8 +66,10 @@ class Repulsion:
     """The fitted two-electron energy of one state."""
 
     def __init__(self, orbitals: Orbitals, integrals: FittedIntegrals) -> None:
-        self._orbitals, self._integrals = orbitals, integrals
-        self._molecule, self._fitting = integrals.molecule, integrals.fitting
+        self._orbitals = orbitals
+        self._integrals = integrals
+        self._molecule = integrals.molecule
+        self._fitting = integrals.fitting
         self._occupied = [spin.occupied for spin in orbitals.spins]
         # For each spin, the fit of each product μi, and of each product ij.
         self._mixed_fits = [
@@ -94,7 +96,8 @@ class Repulsion:
 
     def curvature(self) -> Array:
         """The Hessian's terms in the integrals' second derivatives."""
-        molecule, fitting = self._molecule, self._fitting
+        molecule = self._molecule
+        fitting = self._fitting
         functions = functions_by_atom(molecule)
         half = np.zeros((9, molecule.natm, molecule.natm))
         everything = slice(None)
@@ -118,7 +121,8 @@ class Repulsion:
 
     def frozen_terms(self) -> tuple[Array, list[Array]]:
         """As `functional.frozen_terms`. The Hessian lacks `curvature`."""
-        n_changes, occupancy = 3 * self._molecule.natm, self._orbitals.occupancy
+        n_changes = 3 * self._molecule.natm
+        occupancy = self._orbitals.occupancy
         focks, half_slopes = self._moved_integrals()
         hessian = np.zeros((n_changes, n_changes))
         density_misfit = np.zeros((self._fitting.nao, n_changes))
@@ -202,9 +206,11 @@ class Repulsion:
 
         Each is fitting × occupied × changes. All of them at once would not fit the memory.
         """
-        molecule, fitting = self._molecule, self._fitting
+        molecule = self._molecule
+        fitting = self._fitting
         occupied = self._occupied[spin]
-        n_fitting, n_occupied = fitting.nao, occupied.shape[1]
+        n_fitting = fitting.nao
+        n_occupied = occupied.shape[1]
         owners = list(zip(functions_by_atom(molecule), functions_by_atom(fitting), strict=True))
         for orbital in range(n_occupied):
             fits = self._pair_fits[spin][:, orbital]

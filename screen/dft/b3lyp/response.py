@@ -22,7 +22,8 @@ class Response:
     """The Fock matrix's change that follows from a change of the occupied orbitals."""
 
     def __init__(self, orbitals: Orbitals, integrals: FittedIntegrals) -> None:
-        self._orbitals, self._integrals = orbitals, integrals
+        self._orbitals = orbitals
+        self._integrals = integrals
         self._factors = [
             integrals.half_transformed(spin.occupied).astype(np.float32) for spin in orbitals.spins
         ]

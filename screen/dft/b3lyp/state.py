@@ -58,7 +58,8 @@ class State:
 
     def gradient(self) -> Array:
         """atoms × 3, in hartree/bohr."""
-        orbitals, molecule = self.orbitals, self.molecule
+        orbitals = self.orbitals
+        molecule = self.molecule
         one_electron = molecule.UHF().nuc_grad_method()
         core_slopes = one_electron.hcore_generator()
         density = orbitals.densities.sum(axis=0)
@@ -98,7 +99,8 @@ class State:
 
         The changes are the displacements, and then an electric field along x, y and z.
         """
-        molecule, spins = self.molecule, self.orbitals.spins
+        molecule = self.molecule
+        spins = self.orbitals.spins
         core_slopes = molecule.UHF().nuc_grad_method().hcore_generator()
         cores = np.concatenate([*map(core_slopes, range(molecule.natm)), molecule.intor("int1e_r")])
         overlaps = np.zeros_like(cores)

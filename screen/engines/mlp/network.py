@@ -82,7 +82,8 @@ class Network(nn.Module):
         )
         parts = summed.split(self.settings.layers[0], dim=1)
         outputs = [tower(part, batch) for tower, part in zip(self.towers, parts, strict=True)]
-        bands, degeneracy = outputs, summed.new_zeros(len(outputs[0]), 1)
+        bands = outputs
+        degeneracy = summed.new_zeros(len(outputs[0]), 1)
         if not self.settings.network_per_band:
             *bands, degeneracy = outputs[0].split([*self._band_widths, 1], dim=1)
         shares, factors = zip(*map(self._read_band, bands), strict=True)

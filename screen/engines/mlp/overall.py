@@ -9,8 +9,15 @@ from screen.support.arrays import Array
 _PER_HYDROGEN = ("n_solo", "n_duo", "n_trio", "n_quartet", "n_bays", "n_coves", "n_fjords")
 # One such group can outshine the rest of a molecule, which its few fragments would not show.
 _BRIGHT_GROUPS = (
-    *("amino group", "hydroxyl group", "nitrile group", "ethynyl group", "methyl group"),
-    *("saturated ring carbon", "unsaturated side chain", "edge nitrogen", "inner nitrogen"),
+    "amino group",
+    "hydroxyl group",
+    "nitrile group",
+    "ethynyl group",
+    "methyl group",
+    "saturated ring carbon",
+    "unsaturated side chain",
+    "edge nitrogen",
+    "inner nitrogen",
 )
 N_OVERALL_INPUTS = len(_PER_HYDROGEN) + len(_BRIGHT_GROUPS) + 12
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from schemas.model_card import NetworkSettings
 
 MAX_ADDED_EMD = 0.1
-_PROBE_MOLECULES, _PROBE_CARBONS = 512, (10, 150)
+_PROBE_MOLECULES = 512
+_PROBE_CARBONS = (10, 150)
 
 
 def probe_batch(
@@ -26,10 +27,8 @@ def probe_batch(
 ) -> Batch:
     """Always the same molecules, so that every worker comes to the same choice."""
     molecules = Molecules(Sampler(0, _PROBE_CARBONS).draw(np.arange(n_molecules))[0])
-    rows, charges = (
-        np.repeat(np.arange(len(molecules)), len(CHARGES)),
-        np.tile(CHARGES, len(molecules)),
-    )
+    rows = np.repeat(np.arange(len(molecules)), len(CHARGES))
+    charges = np.tile(CHARGES, len(molecules))
     return Inputs.of(molecules, vocabulary, settings).batch(rows, charges, 0)
 
 

@@ -18,7 +18,8 @@ _REACH[BOND, BOND] = 2
 _REACH[HYDROGEN_BOND, HYDROGEN_BOND] = _REACH[WAG:TWIST, WAG:TWIST] = 3
 # A mirror in the plane's normal turns a twist round and leaves a rise, so the two cannot couple.
 _REACH[WAG:TWIST, TWIST] = _REACH[TWIST, WAG:TWIST] = -1
-_N_ALIGNMENTS, _N_SEPARATIONS = 5, 5
+_N_ALIGNMENTS = 5
+_N_SEPARATIONS = 5
 N_PAIR_TYPES = N_KINDS * N_KINDS * _N_SEPARATIONS * _N_ALIGNMENTS
 # Across three bonds, coordinates further apart than this are trans, and a type of their own.
 _TRANS_ANGSTROM = 3.3
@@ -40,18 +41,20 @@ class Block(NamedTuple):
 
 def in_plane_block(frame: Framework) -> Block:
     """Bonds, then angles. Displacements are x and y of each atom in turn."""
-    positions, bonds, angles, axes = frame.positions, frame.bonds, frame.angles, frame.bond_axes
+    positions = frame.positions
+    bonds = frame.bonds
+    angles = frame.angles
+    axes = frame.bond_axes
     wilson = np.zeros((len(bonds) + len(angles), len(positions)), np.complex64)
     rows = np.arange(len(bonds))
-    wilson[rows, bonds[:, 0]], wilson[rows, bonds[:, 1]] = -axes, axes
+    wilson[rows, bonds[:, 0]] = -axes
+    wilson[rows, bonds[:, 1]] = axes
     arms = positions[angles[:, 1:]] - positions[angles[:, :1]]
     turn = np.sign((arms[:, 0].conj() * arms[:, 1]).imag)
     openings = 1j * turn[:, None] * [-1, 1] / arms.conj()
     rows = len(bonds) + np.arange(len(angles))
-    wilson[rows[:, None], angles[:, 1:]], wilson[rows, angles[:, 0]] = (
-        openings,
-        -openings.sum(axis=1),
-    )
+    wilson[rows[:, None], angles[:, 1:]] = openings
+    wilson[rows, angles[:, 0]] = -openings.sum(axis=1)
 
     to_hydrogen = np.arange(len(bonds)) >= frame.n_heavy_bonds
     outer = np.where(angles[:, 2] >= frame.n_heavy, HYDROGEN_ANGLE, OUTER_ANGLE)
@@ -67,7 +70,8 @@ def in_plane_block(frame: Framework) -> Block:
 
 def out_of_plane_block(frame: Framework) -> Block:
     """Rises of the atoms in `rising_atoms`, then twists of the bonds between heavy atoms."""
-    positions, n_heavy = frame.positions, frame.n_heavy
+    positions = frame.positions
+    n_heavy = frame.n_heavy
     # Each atom's local plane goes through its three neighbours, or through two and itself.
     triangles = np.repeat(np.arange(n_heavy)[:, None], 3, axis=1)
     first_angle = np.searchsorted(frame.angles[:, 0], np.arange(n_heavy))
@@ -77,10 +81,12 @@ def out_of_plane_block(frame: Framework) -> Block:
     corners = positions[triangles] - positions[:n_heavy, None]
     planes = np.linalg.inv(np.stack([np.ones(corners.shape), corners.real, corners.imag], axis=2))
 
-    bonds, axes = frame.bonds[: frame.n_heavy_bonds], frame.bond_axes[: frame.n_heavy_bonds]
+    bonds = frame.bonds[: frame.n_heavy_bonds]
+    axes = frame.bond_axes[: frame.n_heavy_bonds]
     wilson = np.zeros((len(rising) + len(bonds), len(positions)), np.float32)
     rows = np.arange(len(rising))
-    wilson[rows[:, None], triangles[rising]], wilson[rows, rising] = -planes[rising, 0], 1
+    wilson[rows[:, None], triangles[rising]] = -planes[rising, 0]
+    wilson[rows, rising] = 1
     rows = len(rising) + np.arange(len(bonds))
     for end, sign in zip(bonds.T, (-1, 1), strict=True):
         slope_across = planes[end, 2] * axes.real[:, None] - planes[end, 1] * axes.imag[:, None]
@@ -146,7 +152,8 @@ def _find_pairs(
                 alignment = -alignment
             separation += separation == 3 and abs(apart) > _TRANS_ANGSTROM
             pair_type = (kinds[low] * N_KINDS + kinds[high]) * _N_SEPARATIONS + separation
-            pairs[n_pairs, 0], pairs[n_pairs, 1] = low, high
+            pairs[n_pairs, 0] = low
+            pairs[n_pairs, 1] = high
             pairs[n_pairs, 2] = pair_type * _N_ALIGNMENTS + round(2 * alignment) + 2
             n_pairs += 1
     return n_pairs

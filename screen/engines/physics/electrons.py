@@ -159,12 +159,11 @@ class PiSystem:
 
     def _response(self, energies: Array, orbitals: Array, occupation: Array) -> Array:
         """Second-order perturbation theory. An excitation counts once for each spin that has it."""
-        n_sites, n_donors, first_acceptor = (
-            len(orbitals),
-            (occupation > 0).sum(),
-            (occupation == 2).sum(),
-        )
-        donors, acceptors = orbitals[:, :n_donors], orbitals[:, first_acceptor:]
+        n_sites = len(orbitals)
+        n_donors = (occupation > 0).sum()
+        first_acceptor = (occupation == 2).sum()
+        donors = orbitals[:, :n_donors]
+        acceptors = orbitals[:, first_acceptor:]
         # Operators × donors × acceptors: the matrix element of each excitation.
         elements = np.empty((n_sites + len(self._first), n_donors, acceptors.shape[1]), np.float32)
         np.multiply(donors[:, :, None], acceptors[:, None], out=elements[:n_sites])

@@ -77,7 +77,8 @@ def build_framework(skeleton: Skeletons) -> Framework:
     # Each ring through a bond gives it an angle at both ends.
     rings_through = np.bincount(angle_arms[angle_ring_size > 0].ravel(), minlength=2 * len(bonds))
 
-    is_nitrogen, is_inner = atoms[:, ELEMENT] == NITROGEN, atoms[:, DEGREE] == 3
+    is_nitrogen = atoms[:, ELEMENT] == NITROGEN
+    is_inner = atoms[:, DEGREE] == 3
     centres = angles[:, 0]
     heavy_traits = {
         "on the edge": ~is_inner,

@@ -10,7 +10,8 @@ from screen.engines.physics.electrons import N_ATOM_STATES, N_BOND_STATES
 from screen.engines.physics.framework import N_ANGLE_TRAITS, N_ATOM_TRAITS, N_BOND_TRAITS
 from screen.engines.physics.species import Species
 
-_WIDTH, _ROUNDS = 32, 2
+_WIDTH = 32
+_ROUNDS = 2
 # A coordinate's description: a correction to its force constant, then a vector for its couplings.
 COUPLING_WIDTH = 8
 _DESCRIPTION = 1 + COUPLING_WIDTH
@@ -82,7 +83,8 @@ class LocalNetwork(nn.Module):
             for s, n in zip(batch, n_bonds, strict=True)
         ]
         angle_arms = _joined(paired, [2 * n for n in n_bonds])
-        near, far = bonds.flatten(), bonds.flip(1).flatten()
+        near = bonds.flatten()
+        far = bonds.flip(1).flatten()
 
         level_of_atom = torch.tensor(levels).repeat_interleave(torch.tensor(n_atoms))
         atoms = self.atom(torch.cat([s.atom_inputs for s in batch])) + self.levels[level_of_atom]
@@ -98,7 +100,8 @@ class LocalNetwork(nn.Module):
         wings = own_arms + as_other.index_select(0, angle_arms.flip(1).flatten())
         kinds = self.angle(torch.cat([species.body.angle_traits for species in batch]))
         wings = self.wing_head(silu(wings.unflatten(0, (-1, 2)) + kinds[:, None]))
-        arms, atoms = self.arm_head(arms).unflatten(0, (-1, 2)), self.atom_head(silu(atoms))
+        arms = self.arm_head(arms).unflatten(0, (-1, 2))
+        atoms = self.atom_head(silu(atoms))
 
         stretches, twists = arms[:, :, : 2 * _DESCRIPTION].sum(dim=1).chunk(2, dim=1)
         parts = (

@@ -37,7 +37,8 @@ class Body:
     def __init__(self, skeleton: Skeletons) -> None:
         self.frame = frame = build_framework(skeleton)
         self.pi_system = PiSystem(frame)
-        self.positions, self.bond_axes = _vectors(frame.positions), _vectors(frame.bond_axes)
+        self.positions = _vectors(frame.positions)
+        self.bond_axes = _vectors(frame.bond_axes)
         self.inverse_root_mass = _floats(frame.masses**-0.5)
         self.repulsion = _floats(self.pi_system.repulsion)
         self.bonds, self.angle_arms = map(torch.from_numpy, (frame.bonds, frame.angle_arms))
@@ -50,8 +51,10 @@ class Body:
 
 class TensorBlock:
     def __init__(self, block: Block) -> None:
-        self.kinds, self.pairs = torch.from_numpy(block.kinds), torch.from_numpy(block.pairs)
-        self.wilson, self._rigid = _floats(block.wilson), _floats(block.rigid)
+        self.kinds = torch.from_numpy(block.kinds)
+        self.pairs = torch.from_numpy(block.pairs)
+        self.wilson = _floats(block.wilson)
+        self._rigid = _floats(block.rigid)
 
     @cached_property
     def rigid_projector(self) -> Tensor:
@@ -72,7 +75,8 @@ class Species:
 
     @classmethod
     def of(cls, body: Body, charge: int, n_unpaired: int) -> "Species":
-        frame, electrons = body.frame, body.pi_system.solve(charge, n_unpaired)
+        frame = body.frame
+        electrons = body.pi_system.solve(charge, n_unpaired)
 
         def padded(values: Array, like: Array) -> Array:
             """Hydrogens, and bonds to them, have no π electrons."""

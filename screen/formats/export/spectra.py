@@ -66,5 +66,6 @@ def write_spectra(
     table[name] = values
     table[name].unit = unit if spectra.absolute.all() else None
     extensions = [fits.table_to_hdu(part) for part in (grid, table)]
-    extensions[0].name, extensions[1].name = "GRID", "SPECTRA"
+    extensions[0].name = "GRID"
+    extensions[1].name = "SPECTRA"
     fits.HDUList([fits.PrimaryHDU(), *extensions]).writeto(path)

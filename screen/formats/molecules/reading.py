@@ -63,7 +63,8 @@ def _read_parquet(path: Path, smiles_column: str | None) -> Iterator[Rows]:
             unpacked.flush()
             yield from _read_parquet(Path(unpacked.name), smiles_column)
         return
-    first_line, index = 1, None
+    first_line = 1
+    index = None
     with pq.ParquetFile(path, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False) as file:
         for batch in file.iter_batches(ROWS_PER_BLOCK, use_threads=False):
             table = pl.DataFrame(batch.rename_columns(distinct_names(batch.schema.names)))

@@ -54,13 +54,15 @@ def _blocks(records: Iterator[_Record], to_smiles: Callable[[str], str]) -> Iter
 def _sdf_records(path: Path) -> Iterator[_Record]:
     """Only text is handled here, so that the workers share the parsing."""
     with open_text(path) as file:
-        first_line, lines = 1, []
+        first_line = 1
+        lines = []
         for number, line in enumerate(file, 1):
             if not line.startswith("$$$$"):
                 lines.append(line)
                 continue
             yield from _sdf_record(first_line, "".join(lines))
-            first_line, lines = number + 1, []
+            first_line = number + 1
+            lines = []
         yield from _sdf_record(first_line, "".join(lines))
 
 
@@ -101,12 +103,14 @@ def _may_lack_hydrogen(molecule: Chem.Mol) -> bool:
 def _xyz_records(path: Path) -> Iterator[_Record]:
     """A line that holds only a number starts a record, so a wrong count spoils only its own."""
     with open_text(path) as file:
-        first_line, lines = 1, list[str]()
+        first_line = 1
+        lines = list[str]()
         for number, line in enumerate(file, 1):
             is_comment = len(lines) == 1 and lines[0].strip().isdecimal()
             if line.strip().isdecimal() and not is_comment:
                 yield from _xyz_record(first_line, lines)
-                first_line, lines = number, []
+                first_line = number
+                lines = []
             lines.append(line)
         yield from _xyz_record(first_line, lines)
 

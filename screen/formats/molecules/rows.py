@@ -38,7 +38,8 @@ class Rows:
 
 
 def _converted(frame: pl.DataFrame, to_smiles: Callable[[str], str]) -> pl.DataFrame:
-    smiles, reasons = [], []
+    smiles = []
+    reasons = []
     for record, reason in zip(frame["input"], frame["reason"], strict=True):
         try:
             smiles.append(None if reason else to_smiles(record))

@@ -122,7 +122,8 @@ def _columns(path: Path, layout: Layout, wanted: str | None) -> tuple[list[str],
 
 def _is_comment(record: Record, layout: Layout, index: int) -> bool:
     """A row may begin with # too, as in `#12,c1ccccc1`."""
-    first, cells = record.cells[0], record.cells
+    first = record.cells[0]
+    cells = record.cells
     if not first.startswith("#"):
         return False
     if not 0 < index < len(cells):
@@ -133,7 +134,8 @@ def _is_comment(record: Record, layout: Layout, index: int) -> bool:
 
 def _frame(block: list[Record], separator: str, names: list[str], index: int) -> pl.DataFrame:
     width = len(names)
-    rows, reasons = [], []
+    rows = []
+    reasons = []
     for _, cells, text, reason in block:
         if separator == BLANKS:
             cells = text.split(None, width - 1)

@@ -135,7 +135,9 @@ def _words(name: str) -> list[str]:
 
 class _Chooser:
     def __init__(self, source: object, columns: Sequence[Column], choice: Choice) -> None:
-        self._source, self._choice, self._all = source, choice, columns
+        self._source = source
+        self._choice = choice
+        self._all = columns
         self._numeric = [column for column in columns if column.values is not None]
         self._has_names = any(
             role_of(each.name, each.unit) != Role.UNKNOWN for each in self._numeric

@@ -157,7 +157,8 @@ def _slabs(image: Any) -> Iterator[tuple[tuple[Any, ...], Array]]:
 def _axis(path: Path, extensions: Any, header: Any, axis: int) -> Column:
     unit = header.get(f"CUNIT{axis}")
     if f"PS{axis}_0" in header:
-        table, name = extensions[header[f"PS{axis}_0"]], header[f"PS{axis}_1"]
+        table = extensions[header[f"PS{axis}_0"]]
+        name = header[f"PS{axis}_1"]
         return Column(
             "wavelength",
             np.array(table.data[name], float).ravel(),

@@ -43,9 +43,11 @@ def read_observation(
     """
     choice = Choice(wavelength_column, flux_column, error_column)
     if isinstance(spectrum, str | PathLike):
-        source, found = str(spectrum), _read_file(Path(spectrum), choice)
+        source = str(spectrum)
+        found = _read_file(Path(spectrum), choice)
     elif hasattr(spectrum, "colnames"):
-        source, found = "the table", choose_columns("the table", table_columns(spectrum), choice)
+        source = "the table"
+        found = choose_columns("the table", table_columns(spectrum), choice)
     else:
         refuse_options(
             "goes with a file or a table",

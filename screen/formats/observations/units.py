@@ -80,7 +80,8 @@ def error_factor(error_unit: Any, flux_unit: Any) -> float:
     """What brings errors to the flux's unit. Errors without a unit have that already."""
     if error_unit is None or flux_unit is None or str(error_unit) == str(flux_unit):
         return 1.0
-    own, wanted = parse_unit(error_unit), parse_unit(flux_unit)
+    own = parse_unit(error_unit)
+    wanted = parse_unit(flux_unit)
     if own is None or wanted is None or not own.is_equivalent(wanted):
         raise InputError(
             f"the errors are in {error_unit}, and the flux is in {flux_unit}: "

@@ -65,7 +65,8 @@ def import_references(
         raise InputError("scale takes one factor near 1, or three: below 1111, to 2500, and above")
     width = _checked_width(bin_width)
     scale_factors: dict[str, tuple[float, ...]] = {}
-    frames, n_rows = [pl.DataFrame(schema=_SCHEMA)], 0
+    frames = [pl.DataFrame(schema=_SCHEMA)]
+    n_rows = 0
     for path in paths:
         for frame in _read(
             path, tuple(scale) if scale else None, level and spelt_level(level), scale_factors
@@ -139,7 +140,8 @@ def _read(
 def _with_smiles(row: dict[str, Any]) -> dict[str, Any]:
     if "problem" in row:
         return row
-    wavenumbers, intensities = row["wavenumbers"], row["intensities"]
+    wavenumbers = row["wavenumbers"]
+    intensities = row["intensities"]
     if len(wavenumbers) != len(intensities) or not np.isfinite([wavenumbers, intensities]).all():
         return row | {"problem": "a line lacks its frequency or intensity"}
     if not intensities.any() or intensities.min() < 0:

@@ -100,7 +100,8 @@ def spectrum_problem() -> pl.Expr:
     problem: Any = pl.when(pl.col("charge").is_null() | pl.col("absolute").is_null())
     problem = problem.then(pl.lit("charge or absolute is missing"))
     for band in BAND_NAMES:
-        values, edges = pl.col(band), pl.col(f"{band}_edges")
+        values = pl.col(band)
+        edges = pl.col(f"{band}_edges")
         usable = values.list.eval(pl.element().is_finite() & (pl.element() >= 0)).list.sum()
         finite = edges.list.eval(pl.element().is_finite()).list.sum().fill_null(0)
         problem = (
@@ -118,7 +119,8 @@ class References:
     """A training table, whose rows keep their own bins, with one molecule for each row."""
 
     def __init__(self, frame: pl.DataFrame, molecules: Molecules) -> None:
-        self.frame, self.molecules = frame, molecules
+        self.frame = frame
+        self.molecules = molecules
 
     @classmethod
     def read(cls, paths: Iterable[Path]) -> "References":

@@ -21,7 +21,8 @@ class Enumerated(Library):
     may_repeat = False
 
     def __init__(self, max_hexagons: int, filters: Filters) -> None:
-        self._max_hexagons, self._filters = max_hexagons, filters
+        self._max_hexagons = max_hexagons
+        self._filters = filters
 
     def blocks(self) -> Iterator[enumeration.Block]:
         return (b for b in enumeration.blocks(self._max_hexagons) if self._can_pass(b.n_hexagons))
@@ -73,10 +74,8 @@ def _passing(
         )
         return (describe(molecules) if describe else cells)[molecules.passes(job)]
 
-    blocks, n_left = (
-        Enumerated(job.max_hexagons or 0, job).blocks(),
-        job.limit or np.iinfo(np.int64).max,
-    )
+    blocks = Enumerated(job.max_hexagons or 0, job).blocks()
+    n_left = job.limit or np.iinfo(np.int64).max
     n_threads = count_cpus()
     with ThreadPoolExecutor(n_threads) as threads:
         while n_left > 0 and (wave := list(islice(blocks, 2 * n_threads))):

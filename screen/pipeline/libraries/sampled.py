@@ -12,7 +12,8 @@ from screen.structures.sampling import Sampler
 
 _DRAWS_PER_BLOCK = (2048, 16384)
 # Enough draws to meet every molecule of a small range, and to get past a large one's repeats.
-_SPARE_DRAWS, _DRAWS_PER_MOLECULE = 2_000_000, 20
+_SPARE_DRAWS = 2_000_000
+_DRAWS_PER_MOLECULE = 20
 
 
 class Sampled(Library):

@@ -53,7 +53,8 @@ class UserFile(Library):
         problems = pl.Series(
             [accepted.problems.get(row) for row in range(len(frame))], dtype=pl.String
         )
-        stated, formal = pl.col("stated_charge"), pl.col("formal").replace(0, None)
+        stated = pl.col("stated_charge")
+        formal = pl.col("formal").replace(0, None)
         conflict = pl.format(
             "the charge column says {}, which conflicts with the structure's formal charge of {}",
             stated,
