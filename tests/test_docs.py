@@ -5,8 +5,10 @@ import runpy
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 
+import screen
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,13 +22,23 @@ def examples(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
 )
-def test_examples_run(page, benzenoids, sampled, tmp_path, monkeypatch):
+def test_examples_run(page, benzenoids, sampled, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(benzenoids.folder.root, "million.pahdb")
     shutil.copytree(sampled.folder.root, "sampled.pahdb")
-    script = tmp_path / "examples.py"
-    script.write_text("\n".join(examples(page)))
-    assert runpy.run_path(str(script))
+    code = "\n".join(examples(page))
+    (tmp_path / "examples.py").write_text(code)
+    names = runpy.run_path("examples.py")
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) >= code.count("print(")
+    assert not re.search(r"\b(nan|None)\b", printed)
+    for value in names.values():
+        values = value.intensity if isinstance(value, screen.Spectra) else value
+        if isinstance(values, np.ndarray):
+            assert np.isfinite(values).all()
+            assert values.any()
+    for written in re.findall(r'(?:export|savefig)\("([^"]+)"', code):
+        assert (tmp_path / written).stat().st_size > 1000
 
 
 def test_the_querying_pages_commands_run(benzenoids, cli):
@@ -47,3 +59,9 @@ def test_the_format_page_defines_every_column(benzenoids):
     text = (ROOT / "docs/format.md").read_text()
     names = {re.sub(r"_\d+_\d$", "_BAND", name) for name in benzenoids.schema}
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_architecture_page_names_every_part_of_screen():
+    text = (ROOT / "docs/architecture.md").read_text()
+    parts = {path.parent.name for path in (ROOT / "screen").glob("**/__init__.py")}
+    assert [part for part in parts if not re.search(rf"\b{part}\b", text)] == []

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -11,6 +12,7 @@ import screen
 from schemas.errors import InputError
 from schemas.grid import BANDS
 from screen.database.reader import UnfinishedDatabaseWarning
+from screen.engines.model import Model
 from screen.pipeline import shard
 from tests import helpers as h
 from tests.helpers import ROOT, emd, file_digests, screen_in_process
@@ -77,13 +79,55 @@ def test_format_version_1_stays_readable():
     np.testing.assert_allclose(spectra.intensity.sum(), spectra.lines[0][1].sum(), rtol=1e-3)
 
 
+def without_a_column(folder, name, as_format_1):
+    """Turn a database into one from before that column was added."""
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for files in manifest["shards"].values():
+        part = next(path for path in files if path.startswith("table/"))
+        pl.read_parquet(folder / part).drop(name).write_parquet(folder / part)
+        files[part] = hashlib.sha256((folder / part).read_bytes()).hexdigest()
+    del manifest["columns"][name]
+    if as_format_1:
+        del manifest["columns"], manifest["engine_hash"]
+        manifest["format_version"] = 1
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("as_format_1", [False, True])
+def test_a_repair_keeps_the_columns_that_the_database_began_with(copy, benzenoids, as_format_1):
+    without_a_column(copy, "n_bays", as_format_1)
+    (copy / "table/part-000000.parquet").unlink()
+    repaired = rerun(copy)
+    assert repaired.query().equals(benzenoids.query().drop("n_bays"))
+    assert repaired.manifest.columns == {
+        name: str(dtype) for name, dtype in repaired.schema.items()
+    }
+
+
+def test_a_repair_that_cannot_make_a_stored_column_is_refused(copy):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    manifest["columns"]["from_the_future"] = "Int32"
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    (copy / "table/part-000000.parquet").unlink()
+    with pytest.raises(InputError, match="another version"):
+        rerun(copy)
+    assert not (copy / "table/part-000000.parquet").exists()
+
+
+def test_a_model_whose_other_engine_changed_still_repairs(copy, benzenoids, tmp_path):
+    model = shutil.copytree(Model().folder, tmp_path / "model")
+    shutil.copy(Model("held-out").folder / "physics.safetensors", model)
+    (copy / "table/part-000001.parquet").unlink()
+    assert rerun(copy, model=model).query().equals(benzenoids.query())
+
+
 def test_a_newer_format_is_refused(copy):
     manifest = json.loads((copy / "manifest.json").read_text()) | {
-        "format_version": 2,
+        "format_version": 3,
         "novelty": 1,
     }
     (copy / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+    with pytest.raises(InputError, match=r"format version 3.*upgrade"):
         screen.open(copy)
 
 
@@ -112,7 +156,7 @@ def test_verify_finds_damage_and_a_rerun_repairs_only_that(copy, monkeypatch):
     assert sorted(database.verify().values()) == ["missing"] * 2 + ["truncated or altered"] * 2
     for row in (260, 1260):
         with pytest.raises(InputError, match="run `verify`"):
-            database.store.intensity(np.array([row]))
+            database.store.stored(np.array([row]))
     redone, write = [], shard.write_shard
     monkeypatch.setattr(shard, "write_shard", lambda *a: redone.append(a[1]) or write(*a))
     rerun(copy)

@@ -2,9 +2,11 @@ import re
 
 import numpy as np
 import pytest
+from astropy import units
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS
+from dust_extinction.averages import CT06_MWLoc
 from scipy.optimize import nnls
 
 import screen
@@ -13,6 +15,8 @@ from benchmarks.mixtures import known_mixtures
 from benchmarks.papers.diagnostics import reproduce_diagnostics
 from schemas.errors import InputError
 from screen.analysis import nonnegative
+from screen.analysis.preparation import prepare
+from screen.analysis.window import Treatment
 from screen.engines.model import Model
 from screen.formats.observations.maps import write_maps
 from screen.formats.observations.observation import Observation
@@ -62,13 +66,25 @@ def test_charge_and_size_of_known_populations(populations, mixed):
     assert ionised(mixed) == pytest.approx(0.5, abs=0.15)
 
 
-def test_continuum_gas_lines_redshift_and_extinction_are_undone(mixed):
-    from screen.analysis.preparation import silicate_profile
+def other_authors_dust(tau_silicate):
+    """Chiar and Tielens' (2006) curve, from other stars than the one that we remove."""
+    curve = CT06_MWLoc()
+    return np.exp(-tau_silicate * curve(MICRONS * units.um) / curve(9.7 * units.um))
 
+
+def test_the_dust_correction_flattens_another_authors_screen():
+    def spread(tau_silicate):
+        observed = Observation.of(MICRONS, other_authors_dust(2))
+        return np.log(prepare(observed, Treatment(tau_silicate=tau_silicate)).raw).std()
+
+    assert spread(2) < 0.4 * spread(0)
+
+
+def test_continuum_gas_lines_redshift_and_extinction_are_undone(mixed):
     lines = sum(
         30 * np.exp(-0.5 * ((MICRONS - line) / 0.004) ** 2) for line in (6.985, 8.3, 12.814)
     )
-    raw = (mixed + CONTINUUM + lines) * np.exp(-1.5 * silicate_profile(MICRONS))
+    raw = (mixed + CONTINUUM + lines) * other_authors_dust(1.5)
     diagnosis = screen.diagnose(Observation.of(MICRONS * 1.2, raw), redshift=0.2, tau_silicate=1.5)
     assert diagnosis.ionised_share == pytest.approx(ionised(mixed), abs=0.04)
     labels = diagnosis.plot().axes[0].get_legend_handles_labels()[1]
@@ -252,6 +268,7 @@ def test_the_diagnostics_papers_experiments(sampled, benzenoids, tmp_path):
     assert "medium anion, large anion" in small.notes[0]
 
 
+@pytest.mark.slow
 def test_every_real_observation_is_read(data):
     units = {"IRAS22023_CWsub.txt": {"wavelength_unit": "um", "flux_unit": "Jy"}}
     observations = {
@@ -270,6 +287,7 @@ def test_the_ionised_share_follows_the_band_ratio_over_ngc_7023(data):
     assert n_pixels > 150
 
 
+@pytest.mark.slow
 def test_real_dft_spectra_are_told_apart_by_charge(data):
     test = References.read([data / "dft_spectra.parquet"]).in_folds([0, 1])
     assert min(real_test(Model("held-out"), test)["neutral_recall", "ion_recall"].row(0)) >= 0.9

@@ -1,15 +1,19 @@
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 import screen
 from benchmarks.papers.prediction import reproduce_prediction
 from schemas.errors import InputError
 from schemas.grid import BAND_NAMES, BANDS, EDGES
+from schemas.model_card import NetworkSettings, TrainingSettings
 from screen.engines.model import Model
+from screen.formats.references.table import References
 from screen.training import checkpoint
 from screen.training.evaluation import evaluate
-from screen.training.presets import PRESETS
+from screen.training.mlp_recipe import MlpRecipe
+from screen.training.optimiser import Adam
 from screen.training.recipe import Training, train
 from screen.training.splits import train_and_test
 from tests import helpers as h
@@ -120,11 +124,37 @@ def test_the_paper_preset_is_the_papers_model(table, tmp_path):
     assert (spectra.absolute[0], spectra.intensity.sum()) == (False, pytest.approx(2))
     # No training row has intensity between the two bands, so the network leaves no floor there.
     assert not spectra.intensity[0, (EDGES[:-1] > 2000) & (EDGES[:-1] < 2200)].any()
-    assert PRESETS["paper"][1].model_dump(include={"batch_size", "learning_rate", "patience"}) == {
-        "batch_size": 32,
-        "learning_rate": 1e-4,
-        "patience": 50,
-    }
+
+
+def test_training_stops_when_validation_stops_improving_and_keeps_the_best(table, tmp_path):
+    rows = References.read([table])
+
+    def trained(name, epochs):
+        settings = TrainingSettings(epochs=epochs, patience=3, one_cycle=False, learning_rate=0.01)
+        recipe = MlpRecipe(NetworkSettings(), settings, rows.in_folds([2]), rows.in_folds([1]))
+        return recipe.train(tmp_path / name, torch.device("cpu"))
+
+    stopped = trained("stopped", 1000)
+    assert stopped.card.epochs_trained < 1000
+    best = trained("best", stopped.card.epochs_trained - 3)
+    assert torch.equal(stopped.network.fragments, best.network.fragments)
+
+
+def test_lazy_adam_moves_only_the_given_rows_and_as_torchs_sparse_adam_does():
+    torch.manual_seed(0)
+    start = torch.randn(6, 3)
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    lazy = Adam([("layer", ours)])
+    sparse = torch.optim.SparseAdam([theirs], lr=0.1)
+    for rows in map(torch.tensor, ([0, 2], [2, 3], [0, 3, 4])):
+        part = ours.detach()[rows].requires_grad_()
+        part.square().sum().backward()
+        lazy.step_with_rows(0.1, ours, rows, part)
+        sparse.zero_grad()
+        torch.nn.functional.embedding(rows, theirs, sparse=True).square().sum().backward()
+        sparse.step()
+    torch.testing.assert_close(ours, theirs)
+    assert torch.equal(ours[[1, 5]], start[[1, 5]])
 
 
 def test_the_prediction_papers_experiments(table, tmp_path):
