@@ -25,6 +25,7 @@ from tests.actors.conftest import (
 )
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
+pytestmark = pytest.mark.slow
 HOST = "127.0.0.2"
 
 
@@ -44,6 +45,12 @@ class Cluster:
         options = ("--address", self.address, "--dashboard-agent-listen-port", free_port())
         return start_ray_node(self.launcher, HOST, *options, *resources, prefix=prefix)
 
+    def remove_node(self, node):
+        """Unlike a kill, this tells the head at once."""
+        node.terminate()
+        node.communicate(timeout=60)
+        self.launcher.kill(node)
+
 
 @pytest.fixture(scope="module")
 def cluster():
@@ -60,16 +67,6 @@ def cluster():
         yield started
 
 
-def test_a_killed_node(cluster, undisturbed, tmp_path):
-    launcher, node = cluster.launcher, cluster.add_node()
-    job = launcher.pahscreen(*JOB, "--out", tmp_path / "db", "--address", cluster.address)
-    wait_until(lambda: has_shards(tmp_path / "db"))
-    assert any("Host" in " ".join(process.cmdline()) for process in launcher.family(node))
-    launcher.kill(node)
-    finishes(job)
-    assert file_digests(tmp_path / "db") == undisturbed
-
-
 def test_ray_job_submit_with_the_only_gpu_given_to_the_driver(cluster, tmp_path):
     # The GPU is only a number in Ray's books.
     node = cluster.add_node(n_gpus=1)
@@ -79,7 +76,7 @@ def test_ray_job_submit_with_the_only_gpu_given_to_the_driver(cluster, tmp_path)
     submitted = cluster.launcher.start(*submit, *job, stdout=subprocess.PIPE)
     assert "given 1 of 1 GPUs to other work" in submitted.communicate(timeout=120)[0]
     assert submitted.returncode == 0
-    cluster.launcher.kill(node)
+    cluster.remove_node(node)
     assert json.loads(run_command("info", tmp_path / "db", "--json").stdout)["n_molecules"] == 12
 
 
@@ -91,7 +88,18 @@ def test_a_node_that_cannot_see_the_folder(cluster, tmp_path):
     job = cluster.launcher.pahscreen(*JOB, "--out", tmp_path / "db", "--address", cluster.address)
     assert "some workers cannot see" in job.communicate(timeout=120)[1]
     assert not (tmp_path / "db").exists()
-    cluster.launcher.kill(node)
+    cluster.remove_node(node)
+
+
+# It goes last on this cluster, because Ray lists a killed node as alive for a while.
+def test_a_killed_node(cluster, undisturbed, tmp_path):
+    launcher, node = cluster.launcher, cluster.add_node()
+    job = launcher.pahscreen(*JOB, "--out", tmp_path / "db", "--address", cluster.address)
+    wait_until(lambda: has_shards(tmp_path / "db"))
+    assert any("Host" in " ".join(process.cmdline()) for process in launcher.family(node))
+    launcher.kill(node)
+    finishes(job)
+    assert file_digests(tmp_path / "db") == undisturbed
 
 
 def test_an_address_that_does_not_answer(tmp_path):
