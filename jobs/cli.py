@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from jobs.commands.groups import with_groups_spelt_out
 from schemas.errors import InputError, JobError
 
 _COMMANDS = (
@@ -75,7 +76,7 @@ def _top_level(
 
 for name in _COMMANDS:
     module = import_module(f"jobs.commands.{name.replace('import', 'import_')}")
-    app.command(name, cls=_Command)(module.command)
+    app.command(name, cls=_Command)(with_groups_spelt_out(module.command))
 
 
 def main() -> None:

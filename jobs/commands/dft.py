@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from jobs.commands.output import note, note_left_out, print_json, print_table
 from jobs.commands.progress import progress
 from schemas.errors import InputError, JobError, refuse_options
@@ -15,19 +15,13 @@ _SHOWN = ("charge", "multiplicity", "level", "status", "wall_seconds", "smiles",
 
 
 def command(
+    *,
     out: Annotated[Path, Option(help="The .parquet table of results, or the folder for --inputs.")],
     molecules: options.Molecules = None,
     input: options.Input = None,
-    smiles_column: options.SmilesColumn = None,
-    charge_column: options.ChargeColumn = None,
+    columns: groups.FileColumns,
     db: Annotated[str | None, Option(help="Take the molecules from this database.")] = None,
-    where: options.Where = None,
-    sort: options.Sort = None,
-    limit: options.Limit = None,
-    ids: options.Ids = None,
-    smiles: options.LookUpSmiles = None,
-    formula: options.Formula = None,
-    smarts: options.Smarts = None,
+    selection: groups.Selection,
     charges: options.OwnCharges = None,
     multiplicity: Annotated[
         int | None, Option(min=1, help="By default the lowest of the likely spin states.")
@@ -58,9 +52,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Compute B3LYP spectra with PySCF, or write Gaussian or ORCA inputs."""
-    selection = options.given(
-        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
-    )
     if inputs is None:
         refuse_options("goes with --inputs", route=route, memory=memory, overwrite=overwrite)
     else:
@@ -74,7 +65,6 @@ def command(
         refuse_options("does not go with --route, which names its own", level=level)
     from screen.dft.tasks import make_tasks
 
-    columns = options.given(smiles_column=smiles_column, charge_column=charge_column)
     listed, path = options.smiles_or_file(molecules, input, **columns)
     if [bool(listed), path is not None, db is not None].count(True) != 1:
         raise InputError("give SMILES, one file, or --db")

@@ -3,18 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from jobs.commands.output import print_json
 
 
 def command(
+    *,
     max_hexagons: Annotated[int, Option(help="The largest benzenoids' number of hexagons.")],
     count: Annotated[bool, Option("--count", help="Print only the number of each size.")] = False,
-    carbons: options.Carbons = None,
-    hydrogens: options.Hydrogens = None,
-    condensation: options.Condensation = None,
-    kekulean: options.Kekulean = None,
-    planar: options.Planar = None,
+    filters: groups.Filters,
     limit: options.Limit = None,
     as_json: options.Json = False,
 ) -> None:
@@ -22,16 +19,7 @@ def command(
     from schemas.job import load_job
     from screen.pipeline.libraries.enumerated import count_benzenoids, list_benzenoids
 
-    job = load_job(
-        None,
-        max_hexagons=max_hexagons,
-        carbons=carbons,
-        hydrogens=hydrogens,
-        condensation=condensation,
-        kekulean=kekulean,
-        planar=planar,
-        limit=limit,
-    )
+    job = load_job(None, max_hexagons=max_hexagons, limit=limit, **filters)
     if count:
         counts = count_benzenoids(job)
         if as_json:

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
-from jobs.commands.diagnose import Outputs, as_text, context_fields
+from jobs.commands import groups, options
+from jobs.commands.observed import Outputs, as_text, context_fields, read_observed
 from jobs.commands.output import print_fields, print_json, print_table
 from jobs.commands.progress import progress
 
@@ -11,21 +11,13 @@ _SHOWN_COMPONENTS = 5
 
 
 def command(
+    *,
     file: options.Observed,
     db: Annotated[str, Option(help="The database whose molecules are mixed.")],
     where: options.Where = None,
-    wavelength_column: options.WavelengthColumn = None,
-    flux_column: options.FluxColumn = None,
-    error_column: options.ErrorColumn = None,
-    wavelength_unit: options.WavelengthUnit = None,
-    flux_unit: options.FluxUnit = None,
-    redshift: options.Redshift = None,
-    tau_silicate: options.TauSilicate = None,
-    energy: options.Energy = None,
-    shift: options.Shift = None,
-    fwhm: options.Fwhm = None,
-    remove_continuum: options.Continuum = True,
-    remove_gas_lines: options.GasLines = True,
+    reading: groups.Reading,
+    assumptions: groups.Assumptions,
+    cleaning: groups.Cleaning,
     draws: Annotated[
         int, Option(min=2000, max=1_000_000, help="Monte Carlo draws for the intervals.")
     ] = 20_000,
@@ -36,29 +28,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Fit an observed spectrum or cube with a mixture of a database's molecules."""
-    reading = options.given(
-        wavelength_column=wavelength_column,
-        flux_column=flux_column,
-        error_column=error_column,
-        wavelength_unit=wavelength_unit,
-        flux_unit=flux_unit,
-    )
-    treatment = options.given(
-        redshift=redshift,
-        tau_silicate=tau_silicate,
-        energy=energy,
-        shift=shift,
-        fwhm=fwhm,
-        remove_continuum=remove_continuum,
-        remove_gas_lines=remove_gas_lines,
-    )
     import screen
-    from screen.analysis.window import Treatment
-    from screen.formats.observations.reading import read_observation
 
-    # A mistaken option should not wait for a large cube to be read.
-    Treatment.of(**treatment)
-    observation = read_observation(file, **reading)
+    treatment = assumptions | cleaning
+    observation = read_observed(file, reading, treatment)
     outputs = Outputs(file, observation, "fit", plot, no_plot, maps, overwrite)
     with progress() as report:
         fit = screen.fit(observation, db, where, draws, report, **treatment)

@@ -24,10 +24,6 @@ Where = Annotated[
     list[str] | None,
     Option(help='A condition, such as "20 < n_carbon < 50 and charge = 1"; may be repeated.'),
 ]
-Sort = Annotated[
-    list[str] | None,
-    Option(help='Columns or expressions; "-NAME" or "NAME desc" for largest first.'),
-]
 Limit = Annotated[int | None, Option(min=1, max=2**31, help="Keep only the first so many.")]
 Charges = Annotated[str | None, Option("--charges", "--charge", help="Some of -1,0,1,2.")]
 Engine = Annotated[str | None, Option(help="mlp (the default) or physics.")]
@@ -39,28 +35,13 @@ Workers = Annotated[
     int | None, Option(min=1, help="Worker processes; one a CPU by default and at most.")
 ]
 Address = Annotated[str | None, Option(help="Join the Ray cluster at HOST:PORT, or auto.")]
-SmilesColumn = Annotated[str | None, Option(help="The name or number of the file's SMILES column.")]
-ChargeColumn = Annotated[
-    str | None, Option(help="The name or number of the file's charge column, or none.")
-]
 Within = Annotated[
     str | None,
     Option(help="Select within each n_carbon, n_rings or size_class (<50, 50-99, 100+)."),
 ]
 
 MaxHexagons = Annotated[int | None, Option(help="Enumerate benzenoids up to this many hexagons.")]
-Carbons = Annotated[str | None, Option(metavar="MIN:MAX", help="Range of carbon atoms.")]
-Hydrogens = Annotated[str | None, Option(metavar="MIN:MAX", help="Range of hydrogen atoms.")]
-Condensation = Annotated[str | None, Option(help="Keep only cata- or pericondensed: cata, peri.")]
-Kekulean = Annotated[
-    bool | None, Option("--kekulean/--non-kekulean", help="With, or without, a Kekulé structure.")
-]
-Planar = Annotated[
-    bool | None, Option("--planar/--non-planar", help="Without, or with, a cove or fjord.")
-]
 
-LookUpSmiles = Annotated[str | None, Option("--smiles", help="One molecule, in any spelling.")]
-Formula = Annotated[str | None, Option(help="A formula, such as C24H12.")]
 
 Tables = Annotated[
     list[Path], Argument(metavar="TABLE...", help="Training tables, as `import` writes.")
@@ -73,33 +54,16 @@ def parse_folds(text: str | None) -> list[int] | None:
     return None if text is None else [int(part) for part in text.split(",")]
 
 
-Ids = Annotated[
-    list[int] | None, Option("--id", min=0, max=2**62, help="A molecule_id; may be repeated.")
-]
-Smarts = Annotated[str | None, Option(help="A substructure. Unsaturated ring atoms are aromatic.")]
 Columns = Annotated[
     list[str] | None, Option(help='Columns, expressions or ratios such as 11.2/3.3; or "all".')
 ]
 
-WavelengthUnit = Annotated[
-    str | None, Option(help="For files that do not state it: um, nm, cm-1, ...")
-]
-FluxUnit = Annotated[
-    str | None, Option(help="For files that do not state it: Jy, MJy/sr, W/m2/um, ...")
-]
-Redshift = Annotated[float | None, Option(help="The source's redshift; 0.")]
-TauSilicate = Annotated[float | None, Option(help="Optical depth of a dust screen at 9.7 µm; 0.")]
 Energy = Annotated[float | None, Option(help="The absorbed photon's energy in eV; 6.")]
 Shift = Annotated[
     float | None,
     Option(help="Added to the model's wavenumbers, in cm-1; -15 against observations, else 0."),
 ]
 Fwhm = Annotated[float | None, Option(help="The width of the model's lines, in cm-1; 15.")]
-Continuum = Annotated[bool, Option("--remove-continuum/--keep-continuum")]
-GasLines = Annotated[bool, Option("--remove-gas-lines/--keep-gas-lines")]
-WavelengthColumn = Annotated[str | None, Option(help="The wavelength column's name or number.")]
-FluxColumn = Annotated[str | None, Option(help="The flux column's name or number.")]
-ErrorColumn = Annotated[str | None, Option(help="The error column's name or number, or none.")]
 
 
 def given(**values: Any) -> dict[str, Any]:

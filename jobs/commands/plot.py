@@ -3,20 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 
 
 def command(
+    *,
     database: options.Database,
     out: Annotated[Path, Option(help="A .png, .pdf or .svg file.")],
     kind: Annotated[str, Option(help="spectra, charges, sum, structures or density.")] = "spectra",
-    where: options.Where = None,
-    sort: options.Sort = None,
-    limit: options.Limit = None,
-    ids: options.Ids = None,
-    smiles: options.LookUpSmiles = None,
-    formula: options.Formula = None,
-    smarts: options.Smarts = None,
+    selection: groups.Selection,
     unit: Annotated[str | None, Option(help="um (the default) or cm-1.")] = None,
     span: Annotated[str | None, Option("--range", metavar="MIN:MAX", help="In that unit.")] = None,
     emission: Annotated[
@@ -38,9 +33,6 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw spectra, structures or a density map of a selection."""
-    selection = options.given(
-        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
-    )
     rendering = options.given(
         energy_ev=energy,
         temperature=_kelvin_or_word(temperature),

@@ -3,16 +3,16 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from schemas.engines import MLP, PHYSICS
 from schemas.errors import refuse_options
 
 
 def command(
+    *,
     molecules: options.Molecules = None,
     input: options.Input = None,
-    smiles_column: options.SmilesColumn = None,
-    charge_column: options.ChargeColumn = None,
+    columns: groups.FileColumns,
     charges: options.OwnCharges = None,
     engine: options.Engine = None,
     model: options.Model = None,
@@ -28,7 +28,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Predict spectra in this process, without a database."""
-    columns = options.given(smiles_column=smiles_column, charge_column=charge_column)
     smiles, path = options.smiles_or_file(molecules, input, **columns)
     if out is None:
         refuse_options("goes with --out", overwrite=overwrite)

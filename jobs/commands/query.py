@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from jobs.commands.output import note, print_table
 from jobs.commands.progress import progress
 from schemas.errors import refuse_options
@@ -12,15 +12,10 @@ _SHOWN_ON_TERMINAL = 50
 
 
 def command(
+    *,
     database: options.Database,
-    where: options.Where = None,
+    selection: groups.Selection,
     columns: options.Columns = None,
-    sort: options.Sort = None,
-    limit: options.Limit = None,
-    ids: options.Ids = None,
-    smiles: options.LookUpSmiles = None,
-    formula: options.Formula = None,
-    smarts: options.Smarts = None,
     rescore: Annotated[
         bool, Option("--rescore", help="Predict the hits again with the physics engine.")
     ] = False,
@@ -28,9 +23,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Filter, sort and print the table."""
-    selection = options.given(
-        where=where, sort=sort, limit=limit, ids=ids, smiles=smiles, formula=formula, smarts=smarts
-    )
     if not rescore:
         refuse_options("goes with --rescore", model=model)
     import screen
@@ -38,11 +30,14 @@ def command(
     from screen.database.selection import Selection
 
     opened = screen.open(database)
+    sort = selection.get("sort")
     if columns is None and not as_json:
-        shown = query.default_columns(opened.schema, where, sort, ["source"] * rescore)
+        shown = query.default_columns(
+            opened.schema, selection.get("where"), sort, ["source"] * rescore
+        )
     else:
         shown = query.chosen_columns(columns, opened.schema)
-    is_cut = limit is None and not as_json and sys.stdout.isatty()
+    is_cut = "limit" not in selection and not as_json and sys.stdout.isatty()
     if is_cut:
         selection["limit"] = _SHOWN_ON_TERMINAL + 1
     with progress() as report:

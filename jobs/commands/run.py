@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from jobs.commands.output import print_fields
 from jobs.commands.progress import progress
 
@@ -11,6 +11,7 @@ _PER_MOLECULE = "in each sampled molecule."
 
 
 def command(
+    *,
     job_file: Annotated[
         Path | None, Argument(metavar="[JOB.toml]", help="Options override it.")
     ] = None,
@@ -23,8 +24,7 @@ def command(
     dft: Annotated[
         Path | None, Option(help="Store the DFT spectra of a table from `import`.")
     ] = None,
-    smiles_column: options.SmilesColumn = None,
-    charge_column: options.ChargeColumn = None,
+    columns: groups.FileColumns,
     seed: Annotated[int | None, Option(help="The sampler's seed; 0 by default.")] = None,
     edge_nitrogen: Annotated[
         str | None, Option(metavar="MIN:MAX", help=f"N for CH {_PER_MOLECULE}")
@@ -35,11 +35,7 @@ def command(
     pentagons: Annotated[
         str | None, Option(metavar="MIN:MAX", help=f"Five-rings {_PER_MOLECULE}")
     ] = None,
-    carbons: options.Carbons = None,
-    hydrogens: options.Hydrogens = None,
-    condensation: options.Condensation = None,
-    kekulean: options.Kekulean = None,
-    planar: options.Planar = None,
+    filters: groups.Filters,
     limit: Annotated[int | None, Option(help="Stop after this many molecules.")] = None,
     select: Annotated[int | None, Option(help="Keep this many, far apart in Perron root.")] = None,
     select_within: options.Within = None,
@@ -62,17 +58,12 @@ def command(
         sample=sample,
         input=input,
         dft=dft,
-        smiles_column=smiles_column,
-        charge_column=charge_column,
+        **columns,
         seed=seed,
         edge_nitrogen=edge_nitrogen,
         inner_nitrogen=inner_nitrogen,
         pentagons=pentagons,
-        carbons=carbons,
-        hydrogens=hydrogens,
-        condensation=condensation,
-        kekulean=kekulean,
-        planar=planar,
+        **filters,
         limit=limit,
         select=select,
         select_within=select_within,

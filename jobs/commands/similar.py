@@ -3,13 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.commands import options
+from jobs.commands import groups, options
 from jobs.commands.output import print_table
 
 _SHOWN = ("distance", "molecule_id", "user_name", "formula", "charge", "expected_error", "smiles")
 
 
 def command(
+    *,
     database: options.Database,
     molecule_id: Annotated[
         int | None, Option("--id", min=0, max=2**62, help="A stored molecule.")
@@ -26,16 +27,8 @@ def command(
     where: options.Where = None,
     limit: options.Limit = 10,
     model: options.OtherModel = None,
-    wavelength_column: options.WavelengthColumn = None,
-    flux_column: options.FluxColumn = None,
-    error_column: options.ErrorColumn = None,
-    wavelength_unit: options.WavelengthUnit = None,
-    flux_unit: options.FluxUnit = None,
-    redshift: options.Redshift = None,
-    tau_silicate: options.TauSilicate = None,
-    energy: options.Energy = None,
-    shift: options.Shift = None,
-    fwhm: options.Fwhm = None,
+    reading: groups.Reading,
+    assumptions: groups.Assumptions,
     as_json: options.Json = False,
 ) -> None:
     """Rank the stored spectra by their distance from one spectrum."""
@@ -45,23 +38,9 @@ def command(
     ranking = options.given(
         metric=metric, window_um=options.parse_interval(window), where=where, limit=limit
     )
-    reading = options.given(
-        wavelength_column=wavelength_column,
-        flux_column=flux_column,
-        error_column=error_column,
-        wavelength_unit=wavelength_unit,
-        flux_unit=flux_unit,
-    )
-    treatment = options.given(
-        redshift=redshift,
-        tau_silicate=tau_silicate,
-        energy=energy,
-        shift=shift,
-        fwhm=fwhm,
-    )
     import screen
 
-    rows = screen.open(database).similar(**target, **ranking, **reading, **treatment)
+    rows = screen.open(database).similar(**target, **ranking, **reading, **assumptions)
     print_table(
         rows if as_json else rows[[name for name in _SHOWN if name in rows.columns]], as_json
     )
