@@ -78,8 +78,11 @@ def train_classifier(window: Window, treatment: Treatment, model: Model) -> Clas
     with one_thread():
         library = predicted_library(model)
         is_test = np.arange(len(library)) // N_CHARGES % 5 == 0
-        training = _simulate(library.take(~is_test), window, treatment, _TRAINING_GROUPS, random)
-        test = _simulate(library.take(is_test), window, treatment, _TEST_GROUPS, random)
+        emission = library.emission(treatment.energy)
+        training, test = (
+            _simulate(library.take(rows), emission[rows], window, treatment, n_groups, random)
+            for rows, n_groups in ((~is_test, _TRAINING_GROUPS), (is_test, _TEST_GROUPS))
+        )
         classifier = Classifier(_fit(training))
     pairs = zip(classifier.logits(test.bands), (test.charge, test.size), strict=True)
     classifier.arrays["temperatures"] = np.array([_temperature(*pair) for pair in pairs])
@@ -114,12 +117,12 @@ def predicted_library(model: Model) -> Spectra:
 
 def _simulate(
     library: Spectra,
+    emission: Array,
     window: Window,
     treatment: Treatment,
     n_groups: int,
     random: np.random.Generator,
 ) -> _Simulated:
-    emission = library.emission(treatment.energy)
     classes = class_of(library.charge, library.n_carbon)
     hydrogens_of_flake = np.sqrt(6 * library.n_carbon)
     hydrogens_of_chain = library.n_carbon / 2 + 3
