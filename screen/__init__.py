@@ -45,6 +45,11 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(_HOMES[name]), name)
 
 
+def __dir__() -> list[str]:
+    """For completion, which cannot see names that are not loaded yet."""
+    return __all__
+
+
 def _require_our_schemas() -> None:
     """A user's own schemas.py comes first on the import path, and would fail without a hint."""
     found = find_spec("schemas")

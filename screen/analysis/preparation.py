@@ -193,9 +193,7 @@ def _without_gas_lines(microns: Array, flux: Array) -> Array:
 
 
 def _bridge_line(microns: Array, flux: Array, noise: Array, span: slice) -> None:
-    """A parabola through the neighbours follows a band's own peak, so only a line stands
-    above it.
-    """
+    """Replace a line by a parabola through its neighbours, which follows a band's own peak."""
     around = np.array([span.start - 2, span.start - 1, span.stop, span.stop + 1])
     powers = np.vander(microns - microns[span.start], 3)
     bridge = flux[:, around] @ (powers[span] @ np.linalg.pinv(powers[around])).T

@@ -21,13 +21,16 @@ from screen.pipeline.survey import assign_charges, omitted_reasons
 from screen.spectra.spectra import Spectra
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PredictedBlock:
     """`rows` has the file's line and columns for each spectrum. `left_out` has line and reason."""
 
     spectra: Spectra
     rows: pl.DataFrame
     left_out: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<PredictedBlock: {len(self.spectra):,} spectra, {len(self.left_out):,} left out>"
 
 
 def predict_file(
@@ -40,7 +43,11 @@ def predict_file(
     smiles_column: str | None = None,
     charge_column: str | None = None,
 ) -> Iterator[PredictedBlock]:
-    """Each row gets its own charge, or else the given ones, or else 0. Duplicates are kept."""
+    """Yield the spectra of a file of molecules, block by block, with the rows that are left out.
+
+    Each row gets its own charge, or else the given `charges`, or else 0. Duplicates are kept.
+    `smiles_column` and `charge_column` name the file's columns. The rest is as for `predict`.
+    """
     chosen = Model(model)
     library = UserFile(Path(path), smiles_column, charge_column)
     domain = chosen.engine_card(engine).domain
