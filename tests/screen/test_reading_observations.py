@@ -259,3 +259,24 @@ def test_the_few_pixels_that_have_the_bluest_band_are_answered(tmp_path):
     source = Source.read(write_cube(tmp_path / "a.fits", cube), {})
     assert "6.2" in source.as_dict()["bands"]
     assert np.isfinite(source.pixels.bands).all(axis=1).tolist() == [True] * 4 + [False] * 12
+
+
+@pytest.mark.parametrize(
+    ("keywords", "last"),
+    [
+        ({"CTYPE1": "WAVE", "CDELT1": "0.1"}, 6.9),
+        ({"CDELT1": 7, "CD1_1": 0.1}, 6.9),
+        # Even steps in frequency, which are 0.1 µm wide at 5 µm.
+        ({"CTYPE1": "WAVE-F2W", "CDELT1": 0.1}, 1 / (1 / 5 - 19 * 0.1 / 25)),
+        ({"CTYPE1": "WAVE-TAB", "CDELT1": 0.1}, None),
+    ],
+)
+def test_the_axis_of_a_fits_image(tmp_path, keywords, last):
+    image = fits.PrimaryHDU(np.ones(20))
+    image.header.update({"BUNIT": "Jy", "CUNIT1": "um", "CRVAL1": 5, "CRPIX1": 1} | keywords)
+    image.writeto(tmp_path / "a.fits")
+    if last is None:
+        with pytest.raises(InputError, match="no wavelength axis"):
+            read_observation(tmp_path / "a.fits")
+    else:
+        assert read_observation(tmp_path / "a.fits").wavelength[-1] == pytest.approx(last)

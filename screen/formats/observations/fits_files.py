@@ -164,20 +164,21 @@ def _axis(path: Path, extensions: Any, header: Any, axis: int) -> Column:
             np.array(table.data[name], float).ravel(),
             table.columns[name].unit or unit,
         )
-    if f"CRVAL{axis}" not in header or not (
-        header.get(f"CD{axis}_{axis}") or header.get(f"CDELT{axis}")
-    ):
+    # This axis alone, since the sky's keywords may be broken. Without its unit, it stays in that.
+    # WCS would skip a number that is written as text.
+    keywords = ("CRVAL{0}", "CRPIX{0}", "CDELT{0}", "CD{0}_{0}", "PC{0}_{0}")
+    own = {name.format(1): float(header.get(name.format(axis), 0)) for name in keywords}
+    kind = str(header.get(f"CTYPE{axis}", ""))
+    if f"CRVAL{axis}" not in header or not (own["CD1_1"] or own["CDELT1"]) or kind.endswith("-TAB"):
         raise InputError(
             f"{path} has no wavelength axis: it needs CRVAL{axis} and CDELT{axis}, or PS{axis}_0"
         )
     from astropy.wcs import WCS
 
-    # This axis alone, since the sky's keywords may be broken. Without its unit, it stays in that.
-    keywords = ("CTYPE{0}", "CRVAL{0}", "CRPIX{0}", "CDELT{0}", "CD{0}_{0}", "PC{0}_{0}")
-    own = {name.format(1): header.get(name.format(axis)) for name in keywords}
     if own["CD1_1"]:
-        own |= {"CDELT1": None, "PC1_1": None}
-    wcs = WCS({name: value for name, value in own.items() if value}, fix=False)
+        own |= {"CDELT1": 0, "PC1_1": 0}
+    stated = {name: value for name, value in own.items() if value}
+    wcs = WCS(stated | {"CTYPE1": kind}, fix=False)
     values = wcs.pixel_to_world_values(np.arange(header[f"NAXIS{axis}"]))
     # IRAF's mark for an axis that counts in powers of ten.
     return Column("wavelength", 10**values if header.get("DC-FLAG") == 1 else values, unit)
