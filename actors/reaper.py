@@ -23,7 +23,8 @@ def reaped(folder: str) -> Iterator[dict[str, str]]:
     with subprocess.Popen(
         [sys.executable, "-P", __file__, folder], stdin=subprocess.PIPE, start_new_session=True
     ):
-        yield {_MARK: folder}
+        # Ray's processes would otherwise write their titles over their environment, mark and all.
+        yield {_MARK: folder, "SPT_NOENV": "1"}
 
 
 def _reap(folder: str) -> None:

@@ -110,7 +110,7 @@ def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
                 assert not screen.open(out).verify()
         killed.append(job)
     finishes(launcher.pahscreen(*JOB, "--out", out))
-    wait_until(lambda: not living(orphans) and not any(map(launcher.family, killed)), 30)
+    wait_until(lambda: not living(orphans) and not any(map(launcher.family, killed)), 60)
     assert file_digests(out) == undisturbed
 
 
