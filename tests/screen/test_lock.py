@@ -7,10 +7,12 @@ import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
 
+from jobs.screening import job_context, job_manifest
 from schemas.errors import InputError
+from schemas.job import load_job
 from screen.database import lock
 from screen.database.folder import Folder
-from screen.database.writer import claim, new_manifest
+from screen.database.writer import claim
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -57,8 +59,12 @@ def test_a_living_holder_keeps_its_lock(folder, monkeypatch):
     assert folder.entries() == []
 
 
+def any_manifest():
+    return job_manifest(job_context(load_job(None, max_hexagons=1, out="unused")))
+
+
 def test_a_holder_that_was_paused_stops_and_touches_nothing(folder):
-    manifest = new_manifest({"max_hexagons": 1}, None, "", 1)
+    manifest = any_manifest()
     # A lease that nobody renews is a job that is paused.
     paused = lock._Lease(folder)
     paused.take()
@@ -72,7 +78,7 @@ def test_a_holder_that_was_paused_stops_and_touches_nothing(folder):
 
 def test_a_job_that_has_lost_its_lock_does_not_clean_up(folder):
     def lose_the_lock():
-        with claim(folder, new_manifest({"max_hexagons": 1}, None, "", 1)) as writer:
+        with claim(folder, any_manifest()) as writer:
             folder.write(".lock", b"another job")
             folder.write(".work/of-the-other-job", b"")
             writer.finish()
