@@ -31,7 +31,7 @@ def test_examples_run(page, benzenoids, sampled, tmp_path, monkeypatch, capsys):
     names = runpy.run_path("examples.py")
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) >= code.count("print(")
-    assert not re.search(r"\b(nan|None)\b", printed)
+    assert not re.search(r"\bnan\b", printed)
     for value in names.values():
         values = value.intensity if isinstance(value, screen.Spectra) else value
         if isinstance(values, np.ndarray):

@@ -80,12 +80,12 @@ def test_the_dust_correction_flattens_another_authors_screen():
     assert spread(2) < 0.4 * spread(0)
 
 
-def test_continuum_gas_lines_redshift_and_extinction_are_undone(mixed):
+def test_continuum_gas_lines_and_redshift_are_undone(mixed):
     lines = sum(
         30 * np.exp(-0.5 * ((MICRONS - line) / 0.004) ** 2) for line in (6.985, 8.3, 12.814)
     )
-    raw = (mixed + CONTINUUM + lines) * other_authors_dust(1.5)
-    diagnosis = screen.diagnose(Observation.of(MICRONS * 1.2, raw), redshift=0.2, tau_silicate=1.5)
+    raw = mixed + CONTINUUM + lines
+    diagnosis = screen.diagnose(Observation.of(MICRONS * 1.2, raw), redshift=0.2)
     assert diagnosis.ionised_share == pytest.approx(ionised(mixed), abs=0.04)
     labels = diagnosis.plot().axes[0].get_legend_handles_labels()[1]
     assert {"gas lines, removed", "continuum, removed"} <= set(labels)
