@@ -8,8 +8,6 @@ from screen.support.extras import require_extra
 _RESULTS = Path(__file__).parent / "results"
 OWN_RESULTS = _RESULTS / "pahscreen-dft.parquet"
 OWN_RESULTS_6_31G_STAR = _RESULTS / "pahscreen-dft-6-31gd.parquet"
-# The only real spectrum of a fjord. Nothing may be trained on it.
-FJORD_FOR_TESTING = _RESULTS / "fjord-for-testing.parquet"
 
 
 def require_pyscf() -> None:
