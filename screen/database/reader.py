@@ -10,7 +10,6 @@ import polars as pl
 
 from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUMNS, ROW
 from schemas.errors import InputError
-from schemas.model_card import UNKNOWN_LEVEL
 from screen.database import layout
 from screen.database.folder import Folder
 from screen.database.query import collect, with_columns_only
@@ -133,6 +132,7 @@ class Reader:
         """The spectra at the `spectrum_row` of a query's result."""
         import numpy as np
 
+        from schemas.model_card import UNKNOWN_LEVEL
         from screen.spectra.spectra import ROW_FIELDS, Spectra
 
         rows = self.rows(spectrum_rows, [*ROW_FIELDS, "level"])
