@@ -21,8 +21,9 @@ from screen.engines.model import Model
 from tests.actors.conftest import JOB, finishes, has_shards, living, needs_namespace, wait_until
 from tests.helpers import PAHSCREEN, PYRENE, ROOT, emd, file_digests, molecules_of, run_command
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
     """More workers than CPUs, a long temporary path, a stray RAY_ADDRESS, and the user's
     own modules.
@@ -40,7 +41,6 @@ def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-@pytest.mark.slow
 def test_one_cpu_and_a_sample_that_does_not_depend_on_workers(tmp_path):
     job = ("run", "--sample", 5000, "--carbons", "20:60", "--charges", 0, "--out")
     run_command(*job, tmp_path / "a", check=True, preexec_fn=lambda: os.sched_setaffinity(0, {0}))
@@ -66,7 +66,6 @@ def test_nothing_leaves_loopback(tmp_path):
     assert seen["packets_by_job"] == 0 < seen["packets_by_control"]
 
 
-@pytest.mark.slow
 def test_a_killed_actor_and_a_second_job_do_no_harm(launcher, undisturbed, tmp_path):
     job = launcher.pahscreen(*JOB, "--out", tmp_path / "db")
     wait_until(lambda: has_shards(tmp_path / "db"))
@@ -76,7 +75,6 @@ def test_a_killed_actor_and_a_second_job_do_no_harm(launcher, undisturbed, tmp_p
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_and_resumes(launcher, undisturbed, tmp_path):
     job = launcher.pahscreen(*JOB, "--out", tmp_path / "db")
     wait_until(lambda: has_shards(tmp_path / "db", 4))
@@ -91,7 +89,6 @@ def test_ctrl_c_leaves_no_process_and_resumes(launcher, undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-@pytest.mark.slow
 def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
     """Most fall anywhere in start-up and planning, and every fourth among the shards."""
     out, moments, orphans = tmp_path / "db", random.Random(0), []
@@ -114,7 +111,6 @@ def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
     assert file_digests(out) == undisturbed
 
 
-@pytest.mark.slow
 def test_a_full_disk(undisturbed, tmp_path):
     needs_namespace("-m")
     (tmp_path / "disk").mkdir()
@@ -131,7 +127,6 @@ def test_a_full_disk(undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-@pytest.mark.slow
 def test_a_shard_that_keeps_failing_stops_the_job_with_its_cause(launcher, tmp_path):
     job = launcher.pahscreen(*JOB, "--out", tmp_path / "db")
     wait_until((tmp_path / "db/manifest.json").exists)
@@ -167,7 +162,6 @@ def test_the_gpu_layout_on_a_cpu(benzenoids, tmp_path):
     assert emd(ours, plain).max() < 0.05
 
 
-@pytest.mark.slow
 def test_dft_side_by_side_and_resumed(tmp_path):
     out = tmp_path / "dft.parquet"
     run_command("dft", "O", "--charges", "0,1", "--out", out, check=True)
@@ -222,7 +216,6 @@ def test_the_cluster_has_the_allocations_size_and_a_lost_gpu_stops_nothing(monke
         np.testing.assert_array_equal(on_cpu.intensity, screen.predict(PYRENE, 1).intensity)
 
 
-@pytest.mark.slow
 def test_a_read_only_install_and_home(tmp_path):
     needs_namespace("-m")
     (tmp_path / "home").mkdir()
