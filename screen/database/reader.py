@@ -117,9 +117,10 @@ class Reader:
         return damaged_files(self.folder, self.manifest)
 
     def rows(
-        self, spectrum_rows: pl.Series, columns: Sequence[pl.Expr | str] | None = None
+        self, spectrum_rows: pl.Series, columns: str | Sequence[pl.Expr | str] | None = None
     ) -> pl.DataFrame:
         """These rows of the table, in this order. Only the files that hold them are read."""
+        columns = [columns] if isinstance(columns, str) else columns
         shards = (spectrum_rows // self.manifest.rows_per_shard).unique().sort()
         names = [layout.part_name(layout.TABLE, index) for index in shards]
         found = self._scan_files(names, self.schema).filter(

@@ -189,3 +189,7 @@ def test_query_imports_nothing_heavy(benzenoids):
         subprocess.check_output([sys.executable, "-c", script, benzenoids.folder.root], text=True)
         == "set()\n"
     )
+
+
+def test_rows_take_one_columns_name(benzenoids):
+    assert benzenoids.rows(pl.Series([4, 0]), "formula").rows() == [("C10H8",), ("C6H6",)]
