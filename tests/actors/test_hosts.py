@@ -17,7 +17,7 @@ from tests.actors.conftest import (
     start_ray_node,
     wait_until,
 )
-from tests.helpers import file_digests
+from tests.helpers import PAHSCREEN, file_digests
 
 pytestmark = pytest.mark.slow
 HEAD, WORKER = "192.0.2.1", "192.0.2.2"
@@ -56,7 +56,11 @@ def hosts():
 
 
 def test_a_host_that_is_not_a_node_is_told_so(hosts, tmp_path):
-    job = hosts[1].pahscreen(*JOB, "--out", tmp_path / "db", "--address", ADDRESS)
+    needs_namespace("-p")
+    # Like a real host, it must not see the processes of other tests' clusters.
+    own_processes = ("unshare", "--pid", "--fork", "--mount-proc")
+    command = (PAHSCREEN, *JOB, "--out", tmp_path / "db", "--address", ADDRESS)
+    job = hosts[1].start(*own_processes, *command, stderr=subprocess.PIPE)
     assert "error: this machine is not a node" in job.communicate(timeout=120)[1]
 
 
