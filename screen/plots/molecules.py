@@ -10,7 +10,7 @@ from rdkit.Chem import rdDepictor
 
 from screen.plots.style import PALETTE, panels, styled
 from screen.structures.checks import require_smiles
-from screen.structures.flat_layout import COVERED_GROUPS, draw_flat
+from screen.structures.flat_layout import FLAKE_GROUPS, draw_flake
 from screen.support.arrays import Array
 
 _ATOM_COLOURS = {"N": PALETTE[0], "O": PALETTE[1]}
@@ -21,12 +21,12 @@ def draw_molecule(axes: Any, smiles: str) -> None:
     """The σ skeleton, lying along its long axis. Atoms other than carbon are named."""
     molecules = require_smiles([smiles], only_pahs=False).molecules
     molecule = Chem.MolFromSmiles(molecules.smiles[0].decode())
-    if molecules["groups"][0] & ~COVERED_GROUPS:
+    if molecules["groups"][0] & ~FLAKE_GROUPS:
         rdDepictor.Compute2DCoords(molecule)
         points = molecule.GetConformer().GetPositions()[:, :2]
     else:
         # RDKit bends rings out of shape to keep a fjord's atoms apart.
-        flat = draw_flat(molecules.skeletons).positions[: molecule.GetNumAtoms()]
+        flat = draw_flake(molecules.skeletons)[: molecule.GetNumAtoms()]
         points = np.column_stack([flat.real, flat.imag])
     points = _lying(points, molecule)
     bonds = [points[[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]] for bond in molecule.GetBonds()]

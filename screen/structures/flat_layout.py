@@ -1,24 +1,22 @@
-"""A flat drawing of one fused ring system. Positions are complex numbers, in Å.
+"""Flat drawings of fused ring systems. Positions are complex numbers, in Å.
 
-Atoms may overlap across a cove or a fjord. Nothing that reads the drawing chooses its terms
+Atoms may overlap across a cove or a fjord. Nothing that reads a drawing chooses its terms
 by distance, so only the local angles have to be right.
 """
 
 import cmath
-from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
-from screen.structures.bonding import find_bonding
 from screen.structures.groups import group_mask
 from screen.structures.perron import distance_matrix
 from screen.structures.skeletons import HYDROGENS, Skeletons
 from screen.structures.topology import Outline, trace_outline
 from screen.support.arrays import Array
+from screen.support.kernels import kernel, step
 
-# A flat π system in which every atom has three σ orbitals.
-COVERED_GROUPS = group_mask(
+# One flat system of aromatic rings, with nothing but single hydrogens on it.
+FLAKE_GROUPS = group_mask(
     [
         "aromatic carbon",
         "edge nitrogen",
@@ -32,59 +30,77 @@ HYDROGEN_BOND_LENGTH = 1.085
 _RELAXATION_STEPS = 60
 
 
-class Drawing(NamedTuple):
-    """`positions` has the heavy atoms, then the hydrogens in the order of their carriers.
-
-    `distances` counts the bonds between heavy atoms, as heavy atoms × heavy atoms.
-    """
-
-    positions: Array
-    distances: Array
-    outline: Outline
-
-
-def draw_flat(skeleton: Skeletons) -> Drawing:
-    """Draw a batch of one molecule, all of whose groups are in COVERED_GROUPS."""
-    atoms = skeleton.atoms.astype(np.int64)
-    outline = trace_outline(skeleton, find_bonding(skeleton))
-    distances = distance_matrix(skeleton.atoms)
-    heavy = _draw_rings(outline.rings, len(atoms), distances)
+def draw_flake(skeleton: Skeletons) -> Array:
+    """For a batch of one molecule of FLAKE_GROUPS: its heavy atoms, then their hydrogens."""
+    atoms = skeleton.atoms
+    heavy = draw_rings(skeleton, trace_outline(skeleton))
     carriers = np.flatnonzero(atoms[:, HYDROGENS])
     outward = sum(np.sign(heavy[carriers] - heavy[atoms[carriers, slot]]) for slot in (0, 1))
     positions = np.append(heavy, heavy[carriers] + HYDROGEN_BOND_LENGTH * np.sign(outward))
-    return Drawing(positions - positions.mean(), distances, outline)
+    return positions - positions.mean()
 
 
-def _draw_rings(rings: list[list[int]], n_atoms: int, distances: Array) -> Array:
+def draw_rings(skeletons: Skeletons, outline: Outline) -> Array:
+    """The place of every atom in a ring, and NaN for others. Each molecule is one ring system."""
+    starts = skeletons.starts
+    positions = np.full(len(skeletons.atoms), np.nan, complex)
+    _draw_polygons(starts, outline.rings.copy(), positions)
+    odd_rings = np.flatnonzero(outline.rings[:, -1] % 2)
+    for molecule in np.unique(np.searchsorted(starts, odd_rings, "right") - 1):
+        own = slice(starts[molecule], starts[molecule + 1])
+        in_ring = outline.ring_degree[own] > 0
+        renumbered = in_ring.cumsum() - 1
+        rings = [renumbered[ring[: ring[-1]]] for ring in outline.rings[own] if ring[-1]]
+        distances = distance_matrix(skeletons.atoms[own])[np.ix_(in_ring, in_ring)]
+        positions[own][in_ring] = _relaxed(positions[own][in_ring], rings, distances)
+    return positions
+
+
+@kernel
+def _draw_polygons(starts: Array, all_rings: Array, all_positions: Array) -> None:
     """Set each ring as a regular polygon against a neighbour. Hexagons alone fit exactly."""
-    rings_at = defaultdict(list)
-    for index, ring in enumerate(rings):
-        for first, second in zip(ring, ring[1:] + ring[:1], strict=True):
-            rings_at[first, second].append((index, 1))
-            rings_at[second, first].append((index, -1))
-    positions = {rings[0][0]: 0j, rings[0][1]: complex(BOND_LENGTH)}
-    # Each entry is a ring that runs anticlockwise, from a bond that is already drawn.
-    queue = [rings[0]]
-    queued = {0}
-    for ring in queue:
-        side = positions[ring[1]] - positions[ring[0]]
-        side *= BOND_LENGTH / max(abs(side), 1e-9)
-        corner = positions[ring[1]]
-        for atom in ring[2:]:
-            side *= cmath.exp(2j * cmath.pi / len(ring))
-            corner = positions.setdefault(atom, corner + side)
-        for first, second in zip(ring, ring[1:] + ring[:1], strict=True):
-            for index, direction in rings_at[second, first]:
-                if index not in queued:
-                    queued.add(index)
-                    beside = rings[index][::direction]
-                    start = beside.index(second)
-                    queue.append(beside[start:] + beside[:start])
-    drawn = np.array([positions[atom] for atom in range(n_atoms)])
-    return drawn if all(len(ring) == 6 for ring in rings) else _relaxed(drawn, rings, distances)
+    for molecule in range(len(starts) - 1):
+        positions = all_positions[starts[molecule] : starts[molecule + 1]]
+        rings = all_rings[starts[molecule] : starts[molecule + 1]]
+        positions[rings[0, 0]] = 0
+        positions[rings[0, 1]] = BOND_LENGTH
+        # The first rings are a queue. Each runs anticlockwise, from a bond that is drawn.
+        n_queued = 1
+        for ring in rings:
+            size = ring[-1]
+            if not size:
+                break
+            side = positions[ring[1]] - positions[ring[0]]
+            side *= BOND_LENGTH / max(abs(side), 1e-9)
+            for corner in range(2, size):
+                side *= cmath.exp(2j * cmath.pi / size)
+                if cmath.isnan(positions[ring[corner]]):
+                    positions[ring[corner]] = positions[ring[corner - 1]] + side
+            for corner in range(size):
+                n_queued += _queue_ring(rings, n_queued, ring[(corner + 1) % size], ring[corner])
 
 
-def _relaxed(positions: Array, rings: list[list[int]], distances: Array) -> Array:
+@step
+def _queue_ring(rings: Array, n_queued: int, first: int, second: int) -> bool:
+    """Queue the waiting ring that has this bond, if any does, so that it starts with the bond."""
+    for index in range(n_queued, len(rings)):
+        size = rings[index, -1]
+        if not size:
+            break
+        for corner in range(size):
+            for direction in (1, size - 1):
+                onward = rings[index, (corner + direction) % size]
+                if rings[index, corner] == first and onward == second:
+                    found = rings[index].copy()
+                    for column in range(len(found)):
+                        rings[index, column] = rings[n_queued, column]
+                        rings[n_queued, column] = found[(corner + direction * column) % size]
+                    rings[n_queued, -1] = size
+                    return True
+    return False
+
+
+def _relaxed(positions: Array, rings: list[Array], distances: Array) -> Array:
     """Spread the strain of pentagons and heptagons: springs on 1–2 and 1–3 distances."""
     lengths = BOND_LENGTH * np.where(distances == 1, 1, np.sqrt(3))
     for ring in rings:

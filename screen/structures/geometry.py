@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist, squareform
 from schemas.errors import InputError
 from screen.structures.aromatic import delocalised
 from screen.structures.checks import accept_smiles
-from screen.structures.flat_layout import COVERED_GROUPS, draw_flat
+from screen.structures.flat_layout import FLAKE_GROUPS, draw_flake
 from screen.structures.groups import GROUP_BIT
 from screen.structures.molecules import Molecules
 
@@ -52,7 +52,7 @@ def embed(smiles: str) -> Geometry:
     point. For a canonical SMILES, heavy atoms keep its order.
     """
     accepted = accept_smiles([smiles])
-    is_flake = len(accepted.molecules) and not accepted.molecules["groups"][0] & ~COVERED_GROUPS
+    is_flake = len(accepted.molecules) and not accepted.molecules["groups"][0] & ~FLAKE_GROUPS
     molecule = Chem.AddHs(
         delocalised(accepted.molecules.smiles[0].decode() if is_flake else smiles)
     )
@@ -88,7 +88,7 @@ def _add_buckled(molecule: Chem.Mol, flake: Molecules, seed: int) -> None:
 
     Distance geometry takes several times as long on large flakes, and can tangle them.
     """
-    flat = draw_flat(flake.skeletons).positions
+    flat = draw_flake(flake.skeletons)
     adjacency = Chem.GetAdjacencyMatrix(molecule)
     stiffness, waves = np.linalg.eigh(np.diag(adjacency.sum(axis=1)) - adjacency)
     own = slice(1, len(flat) // 4)

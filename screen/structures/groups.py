@@ -5,6 +5,12 @@ import numpy as np
 from screen.structures.skeletons import CARBON, MAX_DEGREE, NITROGEN, OXYGEN
 from screen.support.arrays import Array
 
+# These come on top of an atom's own group. Models of format 1 did not tell them apart.
+REFINEMENTS = (
+    "branched saturated ring carbon",
+    "row of saturated ring carbons",
+    "unusual side chain",
+)
 GROUPS = (
     "aromatic carbon",
     "dehydrogenated ring carbon",
@@ -32,6 +38,7 @@ GROUPS = (
     "closed cage",
     "bridged rings",
     "bond between ring systems",
+    *REFINEMENTS,
 )
 GROUP_BIT = {name: 1 << index for index, name in enumerate(GROUPS)}
 MAX_HYDROGENS = 7

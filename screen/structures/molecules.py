@@ -7,6 +7,7 @@ import numpy as np
 
 from screen.structures.bonding import Bonding, find_bonding, unpaired_electrons
 from screen.structures.canonical import structure_keys
+from screen.structures.groups import GROUP_BIT
 from screen.structures.perron import perron_roots
 from screen.structures.skeletons import Skeletons
 from screen.structures.smiles_writer import write_smiles
@@ -76,7 +77,8 @@ class Molecules:
 
     @property
     def planar(self) -> Array:
-        return self["n_coves"] + self["n_fjords"] == 0
+        is_curved = self["groups"] & GROUP_BIT["bowl or saddle"] > 0
+        return (self["n_coves"] + self["n_fjords"] == 0) & ~is_curved
 
     @property
     def n_atoms_and_hydrogens(self) -> Array:

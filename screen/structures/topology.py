@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screen.structures.bonding import Bonding, free_valence
+from screen.structures.bonding import Bonding, find_bonding, free_valence
 from screen.structures.groups import ATOM_GROUP_BIT, GROUP_BIT
 from screen.structures.skeletons import (
     CARBON,
@@ -58,18 +58,30 @@ _BOWL_BIT = GROUP_BIT["bowl or saddle"]
 _CAGE_BIT = GROUP_BIT["closed cage"]
 _BRIDGE_BIT = GROUP_BIT["bridged rings"]
 _LINK_BIT = GROUP_BIT["bond between ring systems"]
+_BRANCHED_BIT = GROUP_BIT["branched saturated ring carbon"]
+_SATURATED_ROW_BIT = GROUP_BIT["row of saturated ring carbons"]
+_UNUSUAL_CHAIN_BIT = GROUP_BIT["unusual side chain"]
+# Each corner that an odd ring has at an inner atom strains the sheet. Benzo[ghi]fluoranthene
+# has three and is flat. Corannulene has five, and sumanene six.
+_MAX_FLAT_CORNERS = 4
 # Columns of the working array, after the number of rings through each of the atom's bonds.
-_RING_DEGREE, _ON_PATH, _UNSATURATED_RINGS, _RUN, _CROWDING = range(MAX_DEGREE, MAX_DEGREE + 5)
+# The first atom of a ring system keeps the system's two entries.
+_RING_DEGREE, _ON_PATH, _SYSTEM_RINGS, _SYSTEM_IS_AROMATIC, _RUN, _CROWDING = range(
+    MAX_DEGREE, MAX_DEGREE + 6
+)
 
 
 class Outline(NamedTuple):
-    """One molecule's rings, each as its atoms in order, and two numbers for each atom.
+    """The rings of a batch of molecules, and three numbers for each atom.
 
-    `run` is how many aromatic CH are in a row with it. `crowding` is the most ring junctions in
-    a row beside it on the rim: 2 in a bay, 3 in a cove, 4 or more in a fjord.
+    `rings` has a row for each atom, and a molecule's rings take the first of its rows. Each is
+    the ring's atoms in order, numbered within the molecule, with their count in the last column.
+    `run` is how many aromatic CH are in a row with the atom. `crowding` is the most ring
+    junctions in a row beside it on the rim: 2 in a bay, 3 in a cove, 4 or more in a fjord.
     """
 
-    rings: list[list[int]]
+    rings: Array
+    ring_degree: Array
     run: Array
     crowding: Array
 
@@ -78,26 +90,32 @@ def count_topology(skeletons: Skeletons, bonding: Bonding) -> dict[str, Array]:
     """Integer columns, one entry a molecule. docs/format.md defines those that are stored.
 
     Of the others, `n_saturated` counts ring atoms with four bonds, `n_core_rings` is the most
-    unsaturated rings in one fused system, `n_radicals` the neutral's unpaired electrons, and
-    `groups` a mask of GROUP_BIT.
+    rings in a fused system that has an unsaturated one, `n_radicals` the neutral's unpaired
+    electrons, and `groups` a mask of GROUP_BIT.
     """
-    return dict(zip(_COLUMNS, _analyse(skeletons, bonding)[0].T, strict=True))
+    counts = _analyse(skeletons, bonding, keep_each=False)[0]
+    return dict(zip(_COLUMNS, counts.T, strict=True))
 
 
-def trace_outline(skeleton: Skeletons, bonding: Bonding) -> Outline:
-    """The outline of a batch of one molecule."""
-    _, work, rings = _analyse(skeleton, bonding)
-    listed = [ring[: ring[-1]] for ring in rings.tolist() if ring[-1]]
-    return Outline(listed, work[:, _RUN], work[:, _CROWDING])
+def trace_outline(skeletons: Skeletons) -> Outline:
+    _, work, rings = _analyse(skeletons, find_bonding(skeletons), keep_each=True)
+    by_atom = (work[:, column] for column in (_RING_DEGREE, _RUN, _CROWDING))
+    return Outline(*(values.astype(np.int64) for values in (rings, *by_atom)))
 
 
-def _analyse(skeletons: Skeletons, bonding: Bonding) -> tuple[Array, Array, Array]:
-    """Return all counts, and the last molecule's working array and rings, sizes at the end."""
+def _analyse(skeletons: Skeletons, bonding: Bonding, keep_each: bool) -> tuple[Array, Array, Array]:
+    """Return all counts, the working array and the rings.
+
+    Without `keep_each`, every molecule works in the same few rows, which is faster.
+    """
     counts = np.zeros((len(skeletons), len(_COLUMNS)), np.int32)
-    work = np.empty((skeletons.max_size, _CROWDING + 1), np.uint16)
-    rings = np.zeros((skeletons.max_size, _MAX_RING + 1), np.uint16)
+    n_rows = len(skeletons.atoms) if keep_each else skeletons.max_size
+    work = np.empty((n_rows, _CROWDING + 1), np.uint16)
+    rings = np.zeros((n_rows, _MAX_RING + 1), np.uint16)
     path, next_slot = np.empty((2, _MAX_RING), np.uint16)
-    _count_all(skeletons.starts, skeletons.atoms, *bonding, work, path, next_slot, rings, counts)
+    _count_all(
+        skeletons.starts, skeletons.atoms, *bonding, keep_each, work, path, next_slot, rings, counts
+    )
     return counts, work, rings
 
 
@@ -107,10 +125,11 @@ def _count_all(
     graphs: Array,
     partners: Array,
     radicals: Array,
-    work: Array,
+    keep_each: bool,
+    all_work: Array,
     path: Array,
     next_slot: Array,
-    rings: Array,
+    all_rings: Array,
     all_counts: Array,
 ) -> None:
     for molecule in range(len(all_counts)):
@@ -118,8 +137,13 @@ def _count_all(
         end = starts[molecule + 1]
         atoms = graphs[first:end]
         counts = all_counts[molecule]
+        first_row = first * keep_each
+        work = all_work[first_row : first_row + len(atoms)]
+        rings = all_rings[first_row : first_row + len(atoms)]
         _count_atoms(atoms, partners[1, first:end], radicals[first:end], work, counts)
         n_found = _find_rings(atoms, work, path, next_slot, rings, counts)
+        if _n_strained_corners(work, rings[:n_found]) > _MAX_FLAT_CORNERS:
+            counts[_GROUPS] |= _BOWL_BIT
         if n_found < counts[_N_RINGS]:
             counts[_GROUPS] |= _LARGE_RING_BIT
         # A fullerene, like triptycene, has one ring more than it has independent ones.
@@ -146,7 +170,13 @@ def _count_atoms(
         counts[_N_OXYGEN] += element == OXYGEN
         counts[_N_HYDROGEN] += atoms[atom, HYDROGENS]
         counts[_N_RADICALS] += radicals[atom]
-        counts[_N_SATURATED] += in_ring * (degree + atoms[atom, HYDROGENS] > 3)
+        if in_ring and _is_saturated(atoms, atom):
+            counts[_N_SATURATED] += 1
+            counts[_GROUPS] |= _BRANCHED_BIT * (degree > 2)
+            for other in atoms[atom, :degree]:
+                counts[_GROUPS] |= _SATURATED_ROW_BIT * _is_saturated(atoms, other)
+        if not in_ring and not _is_in_simple_substituent(atoms, atom):
+            counts[_GROUPS] |= _UNUSUAL_CHAIN_BIT
         counts[_N_FRAGMENTS] += parent_of(atoms, atom) < 0
         # A side chain's triple bond is complete; one in a ring (an aryne) has lost hydrogens.
         if in_ring or in_plane_partner[atom] < 0:
@@ -161,6 +191,47 @@ def _count_atoms(
                     counts[_GROUPS] |= _LINK_BIT
         n_bond_ends += degree
     counts[_N_RINGS] = n_bond_ends // 2 - len(atoms) + counts[_N_FRAGMENTS]
+
+
+@step
+def _is_saturated(atoms: Array, atom: int) -> bool:
+    return atoms[atom, DEGREE] + atoms[atom, HYDROGENS] > 3
+
+
+@step
+def _is_in_simple_substituent(atoms: Array, atom: int) -> bool:
+    """For an atom outside rings: CH₃, NH₂, OH, C≡N or C≡CH, on a ring's carbon."""
+    degree = atoms[atom, DEGREE]
+    inner = atoms[atom, 0]
+    if degree == 2:
+        outer = atoms[atom, 1]
+        if atoms[inner, DEGREE] == 1:
+            inner, outer = outer, inner
+        is_triple = free_valence(atoms, atom) == 2 and free_valence(atoms, outer) == 2
+        return is_triple and atoms[outer, DEGREE] == 1 and _is_ring_carbon(atoms, inner)
+    if degree != 1:
+        return False
+    if not ring_degree(atoms, inner):
+        # The chain's next atom answers for this one.
+        return atoms[inner, DEGREE] > 1
+    return free_valence(atoms, atom) == 0 and _is_ring_carbon(atoms, inner)
+
+
+@step
+def _is_ring_carbon(atoms: Array, atom: int) -> bool:
+    return atoms[atom, ELEMENT] == CARBON and ring_degree(atoms, atom) > 0
+
+
+@step
+def _n_strained_corners(work: Array, rings: Array) -> int:
+    """How often a ring that is no hexagon has an atom all of whose bonds are in two rings."""
+    n_corners = 0
+    for ring in range(len(rings)):
+        size = rings[ring, _MAX_RING]
+        if size != 6:
+            for atom in rings[ring, :size]:
+                n_corners += min(work[atom, 0], work[atom, 1], work[atom, 2]) >= 2
+    return n_corners
 
 
 @step
@@ -209,20 +280,20 @@ def _record_ring(
     atoms: Array, path: Array, next_slot: Array, size: int, work: Array, counts: Array
 ) -> None:
     unsaturated = size >= 5
-    enclosed = size != 6
     previous = path[size - 1]
     for position in range(size):
         atom = path[position]
         work[atom, next_slot[position] - 1] += 1
         for slot in range(atoms[atom, DEGREE]):
             work[atom, slot] += atoms[atom, slot] == previous
-        unsaturated &= atoms[atom, DEGREE] + atoms[atom, HYDROGENS] <= 3
-        enclosed &= work[atom, _RING_DEGREE] > 2
+        unsaturated &= not _is_saturated(atoms, atom)
         previous = atom
     system = atoms[previous, RING_SYSTEM]
-    work[system, _UNSATURATED_RINGS] += unsaturated
-    counts[_N_CORE_RINGS] = max(counts[_N_CORE_RINGS], work[system, _UNSATURATED_RINGS])
-    counts[_GROUPS] |= _RING_GROUP_BIT[size] | _BOWL_BIT * enclosed
+    work[system, _SYSTEM_RINGS] += 1
+    work[system, _SYSTEM_IS_AROMATIC] |= unsaturated
+    if work[system, _SYSTEM_IS_AROMATIC]:
+        counts[_N_CORE_RINGS] = max(counts[_N_CORE_RINGS], work[system, _SYSTEM_RINGS])
+    counts[_GROUPS] |= _RING_GROUP_BIT[size]
 
 
 @step

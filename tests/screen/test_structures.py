@@ -10,7 +10,7 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 from screen.structures.checks import accept_smiles
 from screen.structures.ecfp import ecfp_counts
 from screen.structures.geometry import CLASH_DISTANCE_ANGSTROM, embed
-from screen.structures.groups import group_names
+from screen.structures.groups import REFINEMENTS, group_names
 from screen.structures.lattice import CENTRE, ROW, benzenoid_skeletons
 from screen.structures.molecules import Molecules
 from screen.structures.reading import read_smiles
@@ -190,6 +190,41 @@ def test_reasons_for_refusing(smiles, reason):
 )
 def test_groups(smiles, group):
     assert group in group_names(molecules_of(smiles)["groups"][0])
+
+
+@pytest.mark.parametrize(
+    ("smiles", "is_curved"),
+    [
+        (h.FLUORANTHENE, False),
+        ("c1cc2ccc3ccc4cccc5c(c1)c2c3c45", False),  # benzo[ghi]fluoranthene
+        (h.CORANNULENE, True),
+        ("C1c2ccc3Cc4ccc5Cc6ccc1c1c2c3c4c5c61", True),  # sumanene
+    ],
+)
+def test_only_a_bowl_counts_as_one(smiles, is_curved):
+    molecules = molecules_of(smiles)
+    assert ("bowl or saddle" in group_names(molecules["groups"][0])) == is_curved
+    assert molecules.planar[0] != is_curved
+
+
+@pytest.mark.parametrize(
+    ("smiles", "refinement"),
+    [
+        (h.INDENE, None),
+        (h.CYANONAPHTHALENE, None),
+        ("Cc1c(O)c(N)c(C#C)c2ccccc12", None),
+        ("OC1C=Cc2ccccc12", "branched saturated ring carbon"),
+        ("C1Cc2cccc3cccc1c23", "row of saturated ring carbons"),
+        ("Cn1ccc2ccccc12", "unusual side chain"),
+        ("CC#Cc1cccc2ccccc12", "unusual side chain"),
+        ("[C]#Cc1cccc2ccccc12", "unusual side chain"),
+        ("[N]c1cccc2ccccc12", "unusual side chain"),
+        ("c1ccccc1C#Cc1cccc2ccccc12", "unusual side chain"),
+    ],
+)
+def test_what_breaks_the_mirror_plane_or_has_no_dft_is_a_group_of_its_own(smiles, refinement):
+    groups = group_names(accept_smiles([smiles]).molecules["groups"][0])
+    assert set(groups) & set(REFINEMENTS) == {refinement} - {None}
 
 
 def test_perron_root_is_the_largest_eigenvalue():
