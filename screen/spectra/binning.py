@@ -7,6 +7,8 @@ from screen.support.arrays import Array
 
 # Wavenumbers (cm⁻¹) and intensities (km/mol) of every mode.
 LineList = tuple[Array, Array]
+# Stands for a row that has only bins, among rows that have lines.
+NO_LINES: LineList = (np.empty(0, np.float32), np.empty(0, np.float32))
 
 
 def join_bands(shares: Array, totals: Array) -> Array:
@@ -24,8 +26,15 @@ def split_bands(intensity: Array) -> tuple[Array, Array]:
 
 
 def bin_lines(wavenumbers: Array, intensities: Array, edges: Array = EDGES) -> Array:
-    """Add each line to the bin that holds it."""
-    return np.histogram(wavenumbers, edges, weights=intensities)[0]
+    """Add each line to the bin that holds it, for one list or for each row of lists."""
+    *rows, n_lines = np.shape(wavenumbers)
+    n_rows = int(np.prod(rows))
+    # One more bin at each end takes what lies outside.
+    width = len(edges) + 1
+    bins = np.searchsorted(edges, wavenumbers, "right").reshape(n_rows, n_lines)
+    places = bins + width * np.arange(n_rows)[:, None]
+    sums = np.bincount(places.ravel(), np.ravel(intensities), n_rows * width)
+    return sums.reshape(*rows, width)[..., 1:-1]
 
 
 def overlap_matrix(edges: Array, new_edges: Array) -> Array:

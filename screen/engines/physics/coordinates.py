@@ -1,159 +1,305 @@
-"""Internal coordinates of a flat molecule: Wilson's B matrices, and which pairs may couple."""
+"""Internal coordinates of flat molecules, and Wilson's B matrices that define them.
 
-from typing import NamedTuple
+Both hydrogens of a pair move as mirror images in the block of the plane, and against each other
+in the other block. So beside its midpoint's motion, a pair has a spread in the first, and a
+shear along x and along y in the second.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from screen.engines.physics import chemistry
+from screen.engines.physics.couplings import Pairs, find_pairs
+from screen.engines.physics.force_field import FAMILY_OF_KIND, KIND
 from screen.engines.physics.framework import Framework
+from screen.engines.physics.slots import Slots
 from screen.support.arrays import Array
-from screen.support.kernels import kernel
 
-# In the plane: bonds, bonds to hydrogen, and angles in a ring, outside one, or to hydrogen.
-# Out of it: an atom's rise above its neighbours, with hydrogen or without, and a bond's twist.
-BOND, HYDROGEN_BOND, RING_ANGLE, OUTER_ANGLE, HYDROGEN_ANGLE, WAG, RISE, TWIST = range(8)
-N_KINDS = 8
-# The most bonds between two coordinates that couple. The π response reaches further.
-_REACH = np.full((N_KINDS, N_KINDS), 1)
-_REACH[BOND, BOND] = 2
-_REACH[HYDROGEN_BOND, HYDROGEN_BOND] = _REACH[WAG:TWIST, WAG:TWIST] = 3
-# A mirror in the plane's normal turns a twist round and leaves a rise, so the two cannot couple.
-_REACH[WAG:TWIST, TWIST] = _REACH[TWIST, WAG:TWIST] = -1
-_N_ALIGNMENTS = 5
-_N_SEPARATIONS = 5
-N_PAIR_TYPES = N_KINDS * N_KINDS * _N_SEPARATIONS * _N_ALIGNMENTS
-# Across three bonds, coordinates further apart than this are trans, and a type of their own.
-_TRANS_ANGSTROM = 3.3
-_MAX_PAIRS_PER_COORDINATE = 32
+# Entries of a B matrix: coordinates, displacements and values, which broadcast together.
+_Entries = tuple[Array, Array, Array]
+_HYDROGEN_BOND_KINDS = {
+    chemistry.ETHYNYL: "≡C–H",
+    chemistry.RING_NH: "N–H",
+    chemistry.AMINO: "N–H",
+    chemistry.HYDROXYL: "O–H",
+    chemistry.METHYL: "methyl C–H",
+}
+# The first that either end has decides.
+_HEAVY_BOND_KINDS = {
+    chemistry.ETHYNYL: "C≡C",
+    chemistry.NITRILE: "C≡N",
+    chemistry.METHYL: "bond to a saturated carbon",
+    chemistry.RING_CH2: "bond to a saturated carbon",
+}
+_TWIST_KINDS = {
+    chemistry.METHYL: "methyl's turn",
+    chemistry.HYDROXYL: "soft twist",
+    chemistry.AMINO: "soft twist",
+    chemistry.RING_CH2: "soft twist",
+}
 
 
-class Block(NamedTuple):
-    """The motions in the plane, or those out of it.
+@dataclass(frozen=True)
+class Shape:
+    """Where the nodes are, as complex numbers, and each pair's height above the plane, in Å."""
 
-    `wilson` is coordinates × mass-weighted displacements, and the rows of `rigid` are the
-    translations and rotations. `pairs` holds two coordinates and their type in each column.
+    positions: Array
+    pair_heights: Array
+
+    @classmethod
+    def drawn(cls, frame: Framework, mirrored: Array | bool = False) -> "Shape":
+        return cls(frame.draw(mirrored), np.full(len(frame.pairs), chemistry.PAIR_HEIGHT))
+
+    def along(self, ends: Array) -> Array:
+        """From the first to the second of each two nodes."""
+        return self.positions[ends[..., 1]] - self.positions[ends[..., 0]]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The motions in the plane, or those out of it. Displacements are mass-weighted.
+
+    `wilson` has a row for each place of `displacements`, and a column for each of `coordinates`.
+    `rigid` is molecules × displacements × 3: the translations and rotations, orthonormal.
+    `sources` says which of the network's descriptions belongs to each coordinate.
     """
 
+    coordinates: Slots
+    displacements: Slots
+    root_masses: Array
     kinds: Array
-    wilson: Array
+    sources: Array
+    wilson: csr_array
     rigid: Array
-    pairs: Array
+    pairs: Pairs
 
 
-def in_plane_block(frame: Framework) -> Block:
-    """Bonds, then angles. Displacements are x and y of each atom in turn."""
-    positions = frame.positions
+def in_plane_block(frame: Framework, shape: Shape) -> Block:
+    """Bonds, then angles. Displacements are all nodes' x, all y, then the pairs' spreads."""
     bonds = frame.bonds
     angles = frame.angles
-    axes = frame.bond_axes
-    wilson = np.zeros((len(bonds) + len(angles), len(positions)), np.complex64)
-    rows = np.arange(len(bonds))
-    wilson[rows, bonds[:, 0]] = -axes
-    wilson[rows, bonds[:, 1]] = axes
-    arms = positions[angles[:, 1:]] - positions[angles[:, :1]]
-    turn = np.sign((arms[:, 0].conj() * arms[:, 1]).imag)
-    openings = 1j * turn[:, None] * [-1, 1] / arms.conj()
-    rows = len(bonds) + np.arange(len(angles))
-    wilson[rows[:, None], angles[:, 1:]] = openings
-    wilson[rows, angles[:, 0]] = -openings.sum(axis=1)
+    n_nodes = len(frame.masses)
+    n_pairs = len(frame.pairs)
+    axes = np.sign(shape.along(bonds))
+    pair_bonds, reaches, heights, lengths = _pair_geometry(frame, shape)
+    spreads = 2 * n_nodes + np.arange(n_pairs)
+    pulls = axes.copy()
+    pulls[pair_bonds] *= reaches / lengths
 
-    to_hydrogen = np.arange(len(bonds)) >= frame.n_heavy_bonds
-    outer = np.where(angles[:, 2] >= frame.n_heavy, HYDROGEN_ANGLE, OUTER_ANGLE)
-    kinds = np.append(
-        np.where(to_hydrogen, HYDROGEN_BOND, BOND),
-        np.where(frame.angle_ring_size, RING_ANGLE, outer),
+    arms = shape.positions[angles[:, 1:]] - shape.positions[angles[:, :1]]
+    turn = np.where(
+        frame.is_straight[angles[:, 0]], 1, np.sign((arms[:, 0].conj() * arms[:, 1]).imag)
     )
-    anchors = np.vstack([np.where(bonds < frame.n_heavy, bonds, bonds[:, :1]), angles[:, [0, 0]]])
-    directions = np.append(axes, np.sign(np.sign(arms).sum(axis=1)))
-    rigid = np.stack([np.ones_like(positions), np.full_like(positions, 1j), 1j * positions])
-    return _block(frame, kinds, wilson, rigid.astype(np.complex64), anchors, directions)
+    openings = 1j * turn[:, None] * [-1, 1] / arms.conj()
+    angle_rows = len(bonds) + np.arange(len(angles))
+    scissors = slice(len(angles) - n_pairs, None)
+    # Each of a scissor's two ends is the pair, and takes half of the whole.
+    openings[scissors] = (-heights / lengths**2 * axes[pair_bonds])[:, None]
+    entries = [
+        *_in_x_and_y(np.arange(len(bonds))[:, None], bonds, pulls[:, None] * [-1, 1], n_nodes),
+        *_in_x_and_y(angle_rows[:, None], angles[:, 1:], openings, n_nodes),
+        *_in_x_and_y(angle_rows, angles[:, 0], -openings.sum(axis=1), n_nodes),
+        (pair_bonds, spreads, heights / lengths),
+        (angle_rows[scissors], spreads, 2 * reaches / lengths**2),
+    ]
+
+    moves = np.column_stack([np.ones(n_nodes), np.full(n_nodes, 1j), 1j * shape.positions])
+    kinds = np.append(_bond_kinds(frame), _angle_kinds(frame))
+    return _block(
+        frame,
+        shape,
+        entries,
+        kinds,
+        sources=np.arange(len(kinds)),
+        anchors=np.vstack([_heavy_ends(frame), angles[:, [0, 0]]]),
+        directions=np.append(axes, bisectors(frame, shape)),
+        moved_nodes=np.concatenate([np.arange(n_nodes), np.arange(n_nodes), frame.pairs]),
+        rigid=np.vstack([moves.real, moves.imag, np.zeros((n_pairs, 3))]),
+    )
 
 
-def out_of_plane_block(frame: Framework) -> Block:
-    """Rises of the atoms in `rising_atoms`, then twists of the bonds between heavy atoms."""
-    positions = frame.positions
-    n_heavy = frame.n_heavy
-    # Each atom's local plane goes through its three neighbours, or through two and itself.
-    triangles = np.repeat(np.arange(n_heavy)[:, None], 3, axis=1)
-    first_angle = np.searchsorted(frame.angles[:, 0], np.arange(n_heavy))
-    triangles[:, :2] = frame.angles[first_angle, 1:]
-    rising = rising_atoms(frame)
-    triangles[rising, 2] = frame.angles[first_angle[rising] + 1, 2]
-    corners = positions[triangles] - positions[:n_heavy, None]
-    planes = np.linalg.inv(np.stack([np.ones(corners.shape), corners.real, corners.imag], axis=2))
-
-    bonds = frame.bonds[: frame.n_heavy_bonds]
-    axes = frame.bond_axes[: frame.n_heavy_bonds]
-    wilson = np.zeros((len(rising) + len(bonds), len(positions)), np.float32)
-    rows = np.arange(len(rising))
-    wilson[rows[:, None], triangles[rising]] = -planes[rising, 0]
-    wilson[rows, rising] = 1
-    rows = len(rising) + np.arange(len(bonds))
-    for end, sign in zip(bonds.T, (-1, 1), strict=True):
-        slope_across = planes[end, 2] * axes.real[:, None] - planes[end, 1] * axes.imag[:, None]
-        wilson[rows[:, None], triangles[end]] += sign * slope_across
-
-    has_hydrogen = triangles[rising, 2] >= n_heavy
-    kinds = np.append(np.where(has_hydrogen, WAG, RISE), np.full(len(bonds), TWIST))
-    anchors = np.vstack([np.column_stack([rising, rising]), bonds])
-    directions = np.append(np.sign(corners[rising, 2]) * has_hydrogen, axes)
-    rigid = np.stack([np.ones(len(positions)), positions.real, positions.imag]).astype(np.float32)
-    return _block(frame, kinds, wilson, rigid, anchors, directions)
+def bisectors(frame: Framework, shape: Shape) -> Array:
+    """The unit vector into each angle."""
+    arms = np.sign(shape.positions[frame.angles[:, 1:]] - shape.positions[frame.angles[:, :1]])
+    return np.where(
+        frame.is_straight[frame.angles[:, 0]], 1j * arms[:, 0], np.sign(arms.sum(axis=1))
+    )
 
 
-def rising_atoms(frame: Framework) -> Array:
-    """The atoms with three neighbours."""
-    return np.flatnonzero(~frame.is_edge_nitrogen)
+def out_of_plane_block(frame: Framework, shape: Shape) -> Block:
+    """Coordinates of nodes, then twists of bonds; `sources` indexes all nodes, then all bonds.
+
+    Displacements are all nodes' heights, all pairs' shears along x, then those along y.
+    """
+    positions = shape.positions
+    n_nodes = len(frame.masses)
+    n_pairs = len(frame.pairs)
+    planes = _LocalPlanes(frame, shape)
+    pair_bonds, reaches, heights, lengths = _pair_geometry(frame, shape)
+    axes = np.sign(shape.along(frame.bonds))
+    outward = axes[pair_bonds]
+    carbons = frame.bonds[pair_bonds, 0]
+    pair_ends = frame.bonds[pair_bonds]
+    shears = n_nodes + np.arange(n_pairs)
+
+    rising = np.flatnonzero((frame.neighbours[:, 2] >= 0) & ~frame.has_pair)
+    straight = np.flatnonzero(frame.is_straight)
+    line_ends = frame.neighbours[straight, :2]
+    spans = np.abs(positions[line_ends] - positions[straight, None])
+    heavy_bonds = frame.bonds[: frame.n_heavy_bonds]
+    twisting = np.flatnonzero(planes.exists[heavy_bonds].all(axis=1))
+    entries = [
+        (rising, rising, np.ones(1)),
+        (rising[:, None], planes.corners[rising], -planes.height[rising]),
+        (straight, straight, np.ones(1)),
+        (straight[:, None], line_ends, -spans[:, ::-1] / spans.sum(axis=1, keepdims=True)),
+        # A rock turns the pair toward the normal, against its carbon's plane.
+        (carbons[:, None], pair_ends, (reaches / lengths**2)[:, None] * [-1, 1]),
+        *_in_x_and_y(carbons, shears, -heights / lengths**2 * outward, n_pairs),
+        planes.slope(carbons, carbons, -outward),
+        # The antisymmetric stretch.
+        (frame.pairs[:, None], pair_ends, (heights / lengths)[:, None] * [-1, 1]),
+        *_in_x_and_y(frame.pairs, shears, reaches / lengths * outward, n_pairs),
+        planes.slope(n_nodes + twisting, heavy_bonds[twisting, 0], -1j * axes[twisting]),
+        planes.slope(n_nodes + twisting, heavy_bonds[twisting, 1], 1j * axes[twisting]),
+        planes.slope(n_nodes + pair_bonds, carbons, -1j * outward),
+        *_in_x_and_y(n_nodes + pair_bonds, shears, -1j * outward / heights, n_pairs),
+    ]
+
+    kinds = np.full(n_nodes + len(frame.bonds), -1)
+    has_hydrogen = frame.neighbours[rising, 2] >= frame.n_heavy
+    kinds[rising] = np.where(has_hydrogen, KIND["wag"], KIND["rise"])
+    kinds[np.flatnonzero(frame.kinds == chemistry.AMINO)] = KIND["amino wag"]
+    kinds[straight] = KIND["straight rise"]
+    kinds[carbons] = KIND["rock"]
+    kinds[frame.pairs] = KIND["antisymmetric stretch"]
+    kinds[n_nodes + twisting] = _kinds_by_atom(
+        frame.kinds[heavy_bonds[twisting]], _TWIST_KINDS, "twist"
+    )
+    kinds[n_nodes + pair_bonds] = KIND["pair's twist"]
+    sources = np.flatnonzero(kinds >= 0)
+    row_of_source = (kinds >= 0).cumsum() - 1
+
+    owners = np.append(np.arange(frame.n_heavy), frame.carriers)
+    light_axes = axes[frame.n_heavy_bonds :]
+    toward_hydrogens = np.zeros(frame.n_heavy, complex)
+    np.add.at(toward_hydrogens, frame.carriers, light_axes)
+    sheared = np.column_stack([np.zeros(n_pairs), -heights, -1j * heights])
+    tilts = np.column_stack([np.ones(n_nodes), positions.real, positions.imag])
+    return _block(
+        frame,
+        shape,
+        [(row_of_source[rows], moved, values) for rows, moved, values in entries],
+        kinds[sources],
+        sources=sources,
+        anchors=np.vstack([np.column_stack([owners, owners]), _heavy_ends(frame)])[sources],
+        directions=np.concatenate([np.sign(toward_hydrogens), light_axes, axes])[sources],
+        moved_nodes=np.concatenate([np.arange(n_nodes), frame.pairs, frame.pairs]),
+        rigid=np.vstack([tilts, sheared.real, sheared.imag]),
+    )
+
+
+class _LocalPlanes:
+    """Each heavy atom's plane goes through its three neighbours, or through two and itself.
+
+    `height` is what each corner's rise adds to the plane's height at the atom.
+    """
+
+    def __init__(self, frame: Framework, shape: Shape) -> None:
+        own = np.arange(frame.n_heavy)[:, None]
+        self.exists = (frame.neighbours[:, 1] >= 0) & ~frame.is_straight
+        is_corner = (frame.neighbours >= 0) & ~frame.is_pair[frame.neighbours]
+        self.corners = np.where(is_corner, frame.neighbours, own)
+        points = shape.positions[self.corners] - shape.positions[own]
+        after = np.roll(points, -1, axis=1)
+        before = np.roll(points, 1, axis=1)
+        # Barycentric weights: each corner's is the area of the triangle across from it.
+        areas = (after.conj() * before).imag
+        whole = np.where(self.exists[:, None], areas.sum(axis=1, keepdims=True), 1)
+        self.height = areas / whole
+        self._gradients = 1j * (before - after) / whole
+
+    def slope(self, rows: Array, atoms: Array, directions: Array) -> _Entries:
+        along = (self._gradients[atoms] * directions.conj()[:, None]).real
+        return rows[:, None], self.corners[atoms], along
+
+
+def _pair_geometry(frame: Framework, shape: Shape) -> tuple[Array, Array, Array, Array]:
+    """Each pair's bond, its reach in the plane, its height, and the length of each C–H."""
+    bonds = frame.n_heavy_bonds + frame.pairs - frame.n_heavy
+    reaches = np.abs(shape.along(frame.bonds[bonds]))
+    return bonds, reaches, shape.pair_heights, np.hypot(reaches, shape.pair_heights)
+
+
+def _in_x_and_y(rows: Array, in_x: Array, values: Array, x_to_y: int) -> list[_Entries]:
+    return [(rows, in_x, values.real), (rows, in_x + x_to_y, values.imag)]
+
+
+def _heavy_ends(frame: Framework) -> Array:
+    return np.where(frame.bonds < frame.n_heavy, frame.bonds, frame.bonds[:, :1])
+
+
+def _kinds_by_atom(atom_kinds: Array, special: dict[int, str], usual: str) -> Array:
+    conditions = [(atom_kinds == kind).any(axis=1) for kind in special]
+    return np.select(conditions, [KIND[name] for name in special.values()], KIND[usual])
+
+
+def _bond_kinds(frame: Framework) -> Array:
+    heavy = _kinds_by_atom(
+        frame.kinds[frame.bonds[: frame.n_heavy_bonds]], _HEAVY_BOND_KINDS, "bond"
+    )
+    light = _kinds_by_atom(frame.kinds[frame.carriers, None], _HYDROGEN_BOND_KINDS, "C–H")
+    light[frame.is_pair[frame.n_heavy :]] = KIND["pair's stretch"]
+    return np.append(heavy, light)
+
+
+def _angle_kinds(frame: Framework) -> Array:
+    centre, first, second = frame.angles.T
+    # The first that holds decides.
+    conditions = {
+        "scissor": first == second,
+        "pair's angle": frame.is_pair[second],
+        "straight angle": frame.is_straight[centre],
+        "ring angle": frame.angle_ring_size > 0,
+        "hydrogen angle": second >= frame.n_heavy,
+    }
+    return np.select(
+        list(conditions.values()), [KIND[name] for name in conditions], KIND["outer angle"]
+    )
 
 
 def _block(
-    frame: Framework, kinds: Array, wilson: Array, rigid: Array, anchors: Array, directions: Array
+    frame: Framework,
+    shape: Shape,
+    entries: list[_Entries],
+    kinds: Array,
+    *,
+    sources: Array,
+    anchors: Array,
+    directions: Array,
+    moved_nodes: Array,
+    rigid: Array,
 ) -> Block:
-    root_mass = np.sqrt(frame.masses, dtype=np.float32)
-    orthonormal = np.linalg.qr((rigid * root_mass).view(np.float32).T)[0].T
-    pairs = np.empty((_MAX_PAIRS_PER_COORDINATE * len(kinds), 3), np.int64)
-    centres = frame.positions[anchors].mean(axis=1)
-    n_pairs = _find_pairs(
-        kinds, np.ascontiguousarray(anchors), centres, directions, frame.distances, pairs
+    coordinates = Slots(frame.sites.molecule[anchors[:, 0]], frame.n_molecules)
+    displacements = Slots(frame.nodes.molecule[moved_nodes], frame.n_molecules)
+    root_masses = np.sqrt(frame.masses[moved_nodes])
+    spelt_out = (np.broadcast_arrays(*entry) for entry in entries)
+    rows, moved, values = (
+        np.concatenate(parts, axis=None) for parts in zip(*spelt_out, strict=True)
+    )
+    wilson = csr_array(
+        (values / root_masses[moved], (displacements.place[moved], coordinates.place[rows])),
+        shape=(displacements.is_filled.size, coordinates.is_filled.size),
+        dtype=np.float32,
+    )
+    orthonormal = np.linalg.qr(displacements.padded(rigid * root_masses[:, None]))[0]
+    centres = shape.positions[anchors].mean(axis=1)
+    sites = frame.sites.slot[anchors]
+    pairs = find_pairs(
+        coordinates, FAMILY_OF_KIND[kinds], sites, centres, directions, frame.distances
     )
     return Block(
-        kinds, (wilson / root_mass).view(np.float32), orthonormal, pairs[:n_pairs].T.copy()
+        coordinates, displacements, root_masses, kinds, sources, wilson, orthonormal, pairs
     )
-
-
-@kernel
-def _find_pairs(
-    kinds: Array, anchors: Array, centres: Array, directions: Array, distances: Array, pairs: Array
-) -> int:
-    """Pairs are chosen by bonds, never by distance, which a flat cove or fjord would fool.
-
-    A pair's type is its kinds, the bonds between them, and how their directions align, which
-    tells cis from trans.
-    """
-    n_pairs = 0
-    for i in range(len(kinds)):
-        for j in range(i):
-            separation = np.int64(
-                min(
-                    distances[anchors[i, 0], anchors[j, 0]],
-                    distances[anchors[i, 0], anchors[j, 1]],
-                    distances[anchors[i, 1], anchors[j, 0]],
-                    distances[anchors[i, 1], anchors[j, 1]],
-                )
-            )
-            if separation > _REACH[kinds[i], kinds[j]]:
-                continue
-            low, high = (i, j) if kinds[i] <= kinds[j] else (j, i)
-            apart = centres[low] - centres[high]
-            alignment = (directions[low] * directions[high].conjugate()).real
-            # A bond between heavy atoms has no direction of its own.
-            if kinds[high] == BOND or kinds[high] == TWIST:
-                alignment = abs(alignment)
-            elif kinds[low] == BOND and (directions[low] * apart.conjugate()).real < 0:
-                alignment = -alignment
-            separation += separation == 3 and abs(apart) > _TRANS_ANGSTROM
-            pair_type = (kinds[low] * N_KINDS + kinds[high]) * _N_SEPARATIONS + separation
-            pairs[n_pairs, 0] = low
-            pairs[n_pairs, 1] = high
-            pairs[n_pairs, 2] = pair_type * _N_ALIGNMENTS + round(2 * alignment) + 2
-            n_pairs += 1
-    return n_pairs

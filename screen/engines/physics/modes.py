@@ -1,42 +1,40 @@
-"""From force constants and dipole derivatives to normal modes, with gradients for training."""
+"""Diagonalising batches of matrices: with gradients for training, and at speed without them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from screen.engines.physics.species import TensorBlock
+from screen.engines.physics import eigensolver
 
-# N_A e² / (12 ε₀ c² amu), in km/mol.
-_INTENSITY_PER_SQUARED_CHARGE = 974.9
-# Lifts translations and rotations above every vibration, where they are easy to drop.
-_RIGID_FORCE = 9.0
-# Three lie in the plane, and three out of it.
-_N_RIGID = 3
 # Eigenvalues closer than about the root of this count as equal.
 _LEAST_SQUARED_GAP = 1e-6
+# Our solver takes as long for one matrix as for sixteen, so LAPACK is faster below this.
+_FEWEST_FOR_LANES = 5
 
 
-class BlockModes(NamedTuple):
-    eigenvalues: Tensor  # modes, ascending, in mdyn/(Å amu)
-    intensities: Tensor  # modes, in km/mol
-    vectors: Tensor  # modes × mass-weighted displacements
+def in_eigenbasis(matrices: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Ascending eigenvalues, and the components of the column `vectors` along each eigenvector.
 
-
-def solve_modes(block: TensorBlock, forces: Tensor, dipole_derivatives: Tensor) -> BlockModes:
-    """From coordinates × coordinates, and mass-weighted displacements × dipole components."""
-    hessian = block.wilson.T @ forces @ block.wilson + _RIGID_FORCE * block.rigid_projector
-    values, vectors = StableEigh.apply(hessian)
-    intensities = _INTENSITY_PER_SQUARED_CHARGE * (vectors.T @ dipole_derivatives).square().sum(1)
-    return BlockModes(values[:-_N_RIGID], intensities[:-_N_RIGID], vectors.T[:-_N_RIGID])
+    Both are molecules × charges × rows × columns. Only the lower triangles are read.
+    """
+    batch = matrices.shape[:2]
+    if matrices.requires_grad or not matrices.is_cpu or batch.numel() < _FEWEST_FOR_LANES:
+        values, eigenvectors = StableEigh.apply(matrices)
+        return values, eigenvectors.mT @ vectors
+    arrays = (each.flatten(0, 1).contiguous().numpy() for each in (matrices, vectors))
+    values, components = (
+        torch.from_numpy(each).unflatten(0, batch) for each in eigensolver.in_eigenbasis(*arrays)
+    )
+    return values, components
 
 
 class StableEigh(torch.autograd.Function):
     """Symmetric molecules have equal eigenvalues, where the exact gradient divides by zero."""
 
     @staticmethod
-    def forward(context: Any, matrix: Tensor) -> tuple[Tensor, Tensor]:
-        values, vectors = torch.linalg.eigh(matrix)
+    def forward(context: Any, matrices: Tensor) -> tuple[Tensor, Tensor]:
+        values, vectors = torch.linalg.eigh(matrices)
         context.save_for_backward(values, vectors)
         return values, vectors
 
@@ -44,7 +42,7 @@ class StableEigh(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> Tensor:
         by_value, by_vector = gradients
         values, vectors = context.saved_tensors
-        gaps = values - values[:, None]
-        inner = (vectors.T @ by_vector) * gaps / (gaps * gaps + _LEAST_SQUARED_GAP)
-        inner.diagonal().copy_(by_value)
-        return vectors @ ((inner + inner.T) / 2) @ vectors.T
+        gaps = values[..., None, :] - values[..., None]
+        inner = (vectors.mT @ by_vector) * gaps / (gaps * gaps + _LEAST_SQUARED_GAP)
+        inner.diagonal(dim1=-2, dim2=-1).copy_(by_value)
+        return vectors @ ((inner + inner.mT) / 2) @ vectors.mT
