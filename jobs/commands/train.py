@@ -26,7 +26,10 @@ def command(
     epochs: Annotated[int | None, Option(help="The MLP's epochs, at most.")] = None,
     steps: Annotated[int | None, Option(help="The vibrational model's steps.")] = None,
     labels: Annotated[
-        int | None, Option(help="Model-labelled spectra for the MLP; 300,000.")
+        int | None, Option(help="Model-labelled spectra for the MLP; 500,000.")
+    ] = None,
+    level: Annotated[
+        str | None, Option(help="The level to answer at by default; that of most rows.")
     ] = None,
     start_from: Annotated[Path | None, Option(help="A model folder, or default.")] = None,
     seed: int | None = None,
@@ -43,6 +46,7 @@ def command(
         epochs=epochs,
         steps=steps,
         labels=labels,
+        level=level,
         start_from=start_from,
         seed=seed,
         device=device,

@@ -2,25 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from schemas.engines import DEFAULT_ENGINE, EngineName
+from schemas.engines import DEFAULT_ENGINE, EngineChoice
 from schemas.errors import InputError
 from schemas.grid import BAND_NAMES
 from schemas.limits import CHARGE_NAMES, CHARGES, SIZE_CLASS_BREAKS, SIZE_CLASS_NAMES
-from screen.engines.domain import domain_problems
+from screen.engines.domain import Coverage
 from screen.engines.loading import load_engine
 from screen.engines.model import TRAINING_FILE, Model
+from screen.engines.router import Router
 from screen.formats.references.table import References
+from screen.structures.groups import GROUPS, group_mask
 from screen.support.arrays import Array
 from screen.training.scoring import score
 
 _RESAMPLES = 1000
-_GROUPINGS = ("all", "group", "state", "size", "edge")
+_GROUPINGS = ("all", "group", "state", "size", "edge", "chemistry")
+# The first that a molecule has names it.
+_CHEMISTRIES = {
+    "substituted": [
+        "nitrile group",
+        "ethynyl group",
+        "methyl group",
+        "hydroxyl group",
+        "amino group",
+    ],
+    "ring CH2 or NH": ["saturated ring carbon", "ring NH"],
+    "ring nitrogen": ["edge nitrogen", "inner nitrogen"],
+    "other": list(GROUPS[1:]),
+}
 
 
 @dataclass(frozen=True)
@@ -66,25 +82,45 @@ class Evaluation:
             "mean_emd_of_highest_third": float(errors[-third:].mean()),
         }
 
+    def calibration_by_kind(self) -> pl.DataFrame:
+        """Real and expected low-band errors, within each charge, size class and chemistry."""
+        rows = self.rows.drop_nulls(["expected_error", "emd_low"])
+        real, expected = pl.col("emd_low"), pl.col("expected_error")
+        return pl.concat(
+            rows.group_by(rows=grouping)
+            .agg(
+                n=pl.len(),
+                median_emd=real.median(),
+                median_expected=expected.median(),
+                share_under_twice_expected=(real < 2 * expected).mean(),
+            )
+            .sort("rows")
+            for grouping in ("state", "size", "chemistry")
+        )
+
 
 def evaluate(
     tables: Sequence[Path] | References,
     model: Model | str | Path | None = None,
-    engine: EngineName = DEFAULT_ENGINE,
+    engine: EngineChoice = DEFAULT_ENGINE,
     folds: Sequence[int] | None = None,
     include_trained: bool = False,
+    coverage: Coverage | None = None,
 ) -> Evaluation:
-    """Score each DFT row on its own bins, at its own level where the model has that."""
+    """Score each DFT row on its own bins, at its own level where the model has that.
+
+    `coverage` chooses the rows in place of the model's own domain.
+    """
     model = model if isinstance(model, Model) else Model(model)
     references = (
         tables if isinstance(tables, References) else References.read(tables)
     ).dft_spectra()
     references = references if folds is None else references.in_folds(folds)
-    card = model.engine_card(engine)
+    coverage = coverage or model.coverage(engine)
     training = model.arrays(TRAINING_FILE)
     is_trained = np.isin(references.molecules.structure_key, training["keys"].view("S32"))
     references = references if include_trained else references.where(~is_trained)
-    problems = domain_problems(card.domain, references.molecules["groups"], references.charges)
+    problems = coverage.problems(references.molecules["groups"], references.charges)
     references = references.where(~np.isin(np.arange(len(references)), list(problems)))
     if not len(references):
         raise InputError(
@@ -93,10 +129,12 @@ def evaluate(
             f"and refuses {len(problems):,}. See --model held-out and --include-trained"
         )
     levels = np.where(
-        np.isin(references.levels, card.levels), references.levels, model.level(engine, None)
+        np.isin(references.levels, model.levels(engine)),
+        references.levels,
+        model.level(engine, None),
     )
     rows = np.arange(len(references))
-    predicted = load_engine(model, engine).predict(
+    predicted = Router(coverage, partial(load_engine, model), in_bulk=False).predict(
         references.molecules, rows, references.charges, levels
     )
     medians = training["median_shares"][references.charges - CHARGES[0]]
@@ -121,6 +159,7 @@ def _groupings(references: References) -> pl.DataFrame:
         ["fjord", "cove", "bay"],
         "smooth",
     )
+    has_chemistry = [molecules["groups"] & group_mask(names) > 0 for names in _CHEMISTRIES.values()]
     family = pl.col("source").str.split("-").list.first()
     return references.frame.select(
         "source",
@@ -137,6 +176,7 @@ def _groupings(references: References) -> pl.DataFrame:
             np.array(SIZE_CLASS_NAMES)[np.digitize(molecules["n_carbon"], SIZE_CLASS_BREAKS)]
         ),
         edge=pl.Series(edges),
+        chemistry=pl.Series(np.select(has_chemistry, list(_CHEMISTRIES), "benzenoid")),
     )
 
 

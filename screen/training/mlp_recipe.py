@@ -16,7 +16,7 @@ from screen.structures.ecfp import ecfp_counts
 from screen.structures.vocabulary import Vocabulary
 from screen.support.arrays import Array
 from screen.support.progress import Report, renamed, silent
-from screen.training.calibration import calibrate_card, held_back
+from screen.training.calibration import Trial, calibrate_card, parts_of
 from screen.training.cards import (
     common_fragments,
     dft_sources,
@@ -24,6 +24,7 @@ from screen.training.cards import (
     learn_domain,
     main_level,
 )
+from screen.training.evidence import tested_domain
 from screen.training.mlp_trainer import MlpTrainer, TrainingSet
 
 # With this many rows in a charge, the network is trusted alone. With fewer, it shares the
@@ -36,58 +37,80 @@ _DFT_SHARE = 0.05
 _MAX_REPEATS = 12
 # A group that the teacher does not cover has only its few DFT rows to be learned from.
 _UNLABELLED_GROUP_REPEATS = 5
+# The MLP knows no chemistry, so one good answer for a group says little about the next.
+_MIN_TRIAL_ROWS = 5
 # Below this size molecules are few and unlike each other, so their labels are shown more often.
 _SMALL_ATOMS = 30
 # The first layer must stay small enough to ship, and to stay in the processor's cache.
 _MAX_MODELLED_FRAGMENTS = 12_000
 # The commonest fragments are counted in about this many molecules.
 _COUNTED_MOLECULES = 32_768
-# The second phase, which adds the rows that calibration held back.
-_SECOND_PHASE_EPOCHS = 0.15
-_SECOND_PHASE_RATE = 0.2
+# The second phase, which adds the rows that the trial held back.
+_SECOND_PHASE_RATE = 0.7
 
 
 @dataclass(frozen=True)
 class MlpRecipe:
+    """The first phase holds back part 0 of the skeletons for a trial, and the second has all.
+
+    `first_modelled` and `modelled` are their labels. The first must be from a teacher that has
+    not seen that part, and of other molecules. With `validation`, or settings that stop early as
+    the paper's do, there is one phase, and the network answers for every group that it has seen.
+    """
+
     network: NetworkSettings
     training: TrainingSettings
     dft: References
     validation: References | None = None
+    first_modelled: list[Spectra] = field(default_factory=list)
     modelled: list[Spectra] = field(default_factory=list)
     teacher: EngineCard | None = None
     start: MlpEngine | None = None
+    already_learned: Array = field(default_factory=lambda: np.empty(0, "S32"))
+    level: str | None = None
 
     def train(self, work: Path, device: torch.device, report: Report = silent) -> MlpEngine:
         engine, examples = self.prepare()
         card = engine.card
         repeats = _repeats(self.dft.spectra, *self.modelled)
-        first_repeats = repeats.copy()
-        if self.validation:
-            held = self.validation.where(np.isin(self.validation.levels, card.levels))
-            validation = TrainingSet(engine, [held.spectra]) if held else None
-        else:
-            # A network that is meant to stop early, as the paper's is, has only the one phase.
-            is_held = held_back(self.dft) & (self.training.patience is None)
-            held = self.dft.where(is_held)
-            validation = None
-            first_repeats[np.flatnonzero(is_held)] = 0
-        trainer = MlpTrainer(engine, examples, first_repeats, self.training, device)
-        card.epochs_trained = trainer.fit(validation, work / "mlp.safetensors", report)
-        if held:
-            calibrate_card(engine, held)
-        if held and not self.validation:
+        settings = self.training
+        validation = None
+        if self.validation is None and settings.patience is None:
+            self._first_phase(engine, work, device, report)
             changes = {
-                "epochs": max(1, round(_SECOND_PHASE_EPOCHS * self.training.epochs)),
-                "learning_rate": _SECOND_PHASE_RATE * self.training.learning_rate,
+                "learning_rate": _SECOND_PHASE_RATE * settings.learning_rate,
+                "seed": settings.seed + 1,
             }
-            trainer = MlpTrainer(
-                engine, examples, repeats, self.training.model_copy(update=changes), device
-            )
-            card.epochs_trained += trainer.fit(
-                None, work / "mlp-all-rows.safetensors", renamed(report, "MLP epochs, all rows")
-            )
+            settings = settings.model_copy(update=changes)
+        held = self.validation and self.validation.where(
+            np.isin(self.validation.levels, card.levels)
+        )
+        if held:
+            validation = TrainingSet(engine, [held.spectra])
+        trainer = MlpTrainer(engine, examples, repeats, settings, device)
+        card.epochs_trained += trainer.fit(validation, work / "mlp.safetensors", report)
+        if held:
+            calibrate_card(card, Trial.of(engine, held))
         engine.network.cpu()
         return engine
+
+    def _first_phase(
+        self, engine: MlpEngine, work: Path, device: torch.device, report: Report
+    ) -> None:
+        card = engine.card
+        is_held = parts_of(self.dft, self.already_learned) == 0
+        trial = None
+        if is_held.any() and not is_held.all():
+            parts = [self.dft.where(~is_held).spectra, *self.first_modelled]
+            trainer = MlpTrainer(
+                engine, TrainingSet(engine, parts), _repeats(*parts), self.training, device
+            )
+            path = work / "mlp-trial.safetensors"
+            card.epochs_trained = trainer.fit(None, path, renamed(report, "MLP epochs, trial"))
+            trial = Trial.of(engine, self.dft.where(is_held))
+            calibrate_card(card, trial)
+        before = self.start.card.domain if self.start else {}
+        card.domain = tested_domain(card, trial, _MIN_TRIAL_ROWS, before)
 
     def prepare(self) -> tuple[MlpEngine, TrainingSet]:
         """The untrained engine, and its training rows, those from DFT first."""
@@ -104,7 +127,7 @@ class MlpRecipe:
             )
         card = MlpCard(
             levels=extended_levels(self.dft, before, self.teacher),
-            default_level=main_level(self.dft, before, self.teacher),
+            default_level=self.level or main_level(self.dft, before, self.teacher),
             domain=learn_domain(self.dft, before),
             data=(before.data if before else []) + data,
             error_weights=before.error_weights if before else None,

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cosine_similarity
 
 from schemas.grid import BANDS
 from schemas.model_card import TrainingSettings
@@ -145,9 +146,11 @@ class MlpTrainer:
         missed = (
             predicted.degeneracy - true.degeneracy.nan_to_num()
         ).abs() * true.degeneracy.isfinite()
+        overlaps = cosine_similarity(predicted.shares[:, BANDS[0]], true.shares[:, BANDS[0]])
         return (
             _spectrum_losses(*predicted[:2], *true[:2], self._card.network.intensities)
             + _DEGENERACY_WEIGHT * missed
+            + self._settings.cosine_weight * (1 - overlaps)
         )
 
 

@@ -1,6 +1,6 @@
 """Model-labelled spectra: a teacher's answers for enumerated and sampled molecules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,18 +36,21 @@ _TIERS = (
 )
 _KEPT = ("totals", "charge", "absolute", "expected_error", "signs")
 _CHARGES_PER_MOLECULE = 2
-_MOLECULES_PER_FILE = 1000
-_SHARE_AT_OTHER_LEVELS = 0.2
+_MOLECULES_PER_FILE = 2048
 _ENUMERATED_HEXAGONS = {9: 0.1, 10: 0.12, 11: 0.2, 12: 0.38, 13: 0.2}
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """`unseen_keys` are skeletons that are kept for testing, and so get no label either."""
+    """`unseen_keys` are skeletons that are kept for testing, and so get no label either.
+
+    Half of the labels are at the teacher's main level, and the others follow `rows_by_level`.
+    """
 
     teacher: Engine
     unseen_keys: Array
     seed: int
+    rows_by_level: Mapping[str, int]
 
     def label(self, n_labels: int, known: Molecules, folder: Path, report: Report) -> list[Spectra]:
         """Label `known` molecules and about `n_labels` rows of new ones.
@@ -73,9 +76,9 @@ class Labeller:
         molecule, charge_index = np.nonzero(allowed & (ranks < n_charges))
         charges = np.array(CHARGES)[charge_index]
         levels = self.teacher.card.levels
-        level = random.integers(len(levels), size=len(molecules))
-        at_main_level = random.random(len(level)) > _SHARE_AT_OTHER_LEVELS
-        level[at_main_level] = levels.index(self.teacher.card.main_level)
+        counts = np.array([self.rows_by_level.get(name, 0) + 1 for name in levels])
+        is_main = np.array(levels) == self.teacher.card.main_level
+        level = random.choice(len(levels), len(molecules), p=(counts / counts.sum() + is_main) / 2)
         spectra = self.teacher.predict(
             molecules, molecule, charges, np.array(levels)[level[molecule]]
         )
@@ -91,7 +94,7 @@ class Labeller:
             **{name: stored[name] for name in _KEPT},  # type: ignore[arg-type]
             shares=stored["shares"],
             level=np.array(self.teacher.card.levels)[stored["level"]],
-            engine=self.teacher.name,
+            source=np.broadcast_to(self.teacher.name, len(stored["molecule"])),
             model=self.teacher.model_hash,
             molecules=molecules.take(stored["molecule"]),
             molecule_of_row=np.arange(len(stored["molecule"])),

@@ -26,5 +26,7 @@ PRESETS = {
     ),
 }
 # The default preset's settings once model-labelled rows outnumber those from DFT.
-WITH_MODEL_LABELS = TrainingSettings(epochs=24, batch_size=256, learning_rate=3e-3)
-DEFAULT_LABELS = 300_000
+WITH_MODEL_LABELS = TrainingSettings(
+    epochs=28, batch_size=1024, learning_rate=5e-3, cosine_weight=70
+)
+DEFAULT_LABELS = 500_000

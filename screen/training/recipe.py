@@ -1,6 +1,7 @@
 """Training a whole model: the vibrational model, its labels, then the MLP."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, cast
@@ -18,7 +19,7 @@ from schemas.limits import CHARGE_NAMES
 from schemas.model_card import ChargeEncoding, Intensities, ModelCard, PhysicsSettings, Positive
 from schemas.references import N_FOLDS
 from schemas.validation import Record
-from screen.dft import OWN_RESULTS
+from screen.dft import OWN_TABLES
 from screen.engines.devices import choose_device
 from screen.engines.engine import Engine
 from screen.engines.loading import load_engine
@@ -27,13 +28,16 @@ from screen.engines.model import CARD_FILE, TRAINING_FILE, Model, write_model
 from screen.engines.physics.engine import PhysicsEngine
 from screen.formats.outputs import require_unused_folder
 from screen.formats.references.table import References
+from screen.spectra.levels import spelt_level
 from screen.spectra.spectra import Spectra
 from screen.support.arrays import Array
 from screen.support.progress import Report, silent
+from screen.training.calibration import parts_of
+from screen.training.cards import main_level
 from screen.training.checkpoint import signature
 from screen.training.mlp_recipe import MlpRecipe
 from screen.training.model_labels import Labeller
-from screen.training.physics_recipe import PhysicsRecipe
+from screen.training.physics_recipe import PhysicsRecipe, TrainedPhysics
 from screen.training.presets import DEFAULT_LABELS, PRESETS, WITH_MODEL_LABELS
 
 _WORK = ".work"
@@ -44,6 +48,8 @@ _STEPS_PER_ROW = 10
 _TUNING_RATE = 0.2
 _PHYSICS_REHEARSAL = 600
 _MLP_REHEARSAL = 60_000
+# The labels of the MLP's trial, as a share of the others.
+_TRIAL_LABELS = 0.25
 
 Fold = Annotated[int, Field(ge=0, lt=N_FOLDS)]
 
@@ -60,6 +66,7 @@ class Training(Record):
     epochs: Positive | None = None
     steps: Positive | None = None
     labels: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
+    level: str | None = None
     start_from: Path | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     device: Device = "auto"
@@ -72,7 +79,7 @@ class Training(Record):
 
 def train(tables: Sequence[Path], out: Path, options: Training, report: Report = silent) -> Model:
     """Write a model into `out`. After an interruption, the same call goes on where it stopped."""
-    everything = References.read([*tables, OWN_RESULTS])
+    everything = References.read([*tables, *OWN_TABLES])
     return train_on(everything, out, options, report)
 
 
@@ -111,8 +118,13 @@ class _Run:
         self._unseen = np.setdiff1d(
             calculated.molecules.structure_key, self._rows.molecules.structure_key
         )
-        # Our own calculations are there for the physics engine's dipole derivatives.
-        users = pl.col("source").ne_missing(OWN_RESULTS.stem)
+        self._already_learned = (
+            self._start.arrays(TRAINING_FILE)["keys"].view("S32")
+            if self._start
+            else np.empty(0, "S32")
+        )
+        # Our own calculations are there for the physics engine, and for an MLP that it teaches.
+        users = ~pl.col("source").is_in([path.stem for path in OWN_TABLES]).fill_null(False)
         self._spectra = self._rows.dft_spectra().where(users) or self._rows.dft_spectra().where(
             ~users & bool(self._start)
         )
@@ -128,16 +140,24 @@ class _Run:
             options.preset == "paper" or options.charge_encoding or options.intensities
         ):
             raise InputError("start_from keeps that model's network: give no preset or encoding")
+        self._level = options.level and spelt_level(options.level)
+        levels = set((self._spectra if self._engine == MLP else self._rows).levels)
+        if self._level and self._level not in levels:
+            raise InputError(
+                f"no row is at the level {self._level}, only at {', '.join(sorted(levels))}"
+            )
+        if not self._level and not self._start:
+            self._level = main_level(self._spectra)
 
     def train(self) -> tuple[ModelCard, dict[str, dict[str, Array]]]:
-        physics = self._train_physics() if self._engine != MLP else None
-        mlp = self._train_mlp(physics) if self._engine != PHYSICS else None
+        teachers = self._train_physics() if self._engine != MLP else None
+        mlp = self._train_mlp(teachers) if self._engine != PHYSICS else None
+        physics = teachers.final if teachers else None
         learned = self._rows if physics else self._spectra
         keys = learned.molecules.structure_key
         if mlp and mlp.card.training.patience and self._options.validation_fold is not None:
             keys = np.append(keys, self._validation.molecules.structure_key)
-        if self._start:
-            keys = np.append(keys, self._start.arrays(TRAINING_FILE)["keys"].view("S32"))
+        keys = np.append(keys, self._already_learned)
         seen = {
             "keys": np.unique(keys).view(np.uint8),
             "median_shares": self._spectra.median_shares(),
@@ -147,27 +167,40 @@ class _Run:
         card.notes = _notes(card, self._options)
         return card, files | {TRAINING_FILE: seen}
 
-    def _train_physics(self) -> PhysicsEngine:
+    def _train_physics(self) -> TrainedPhysics:
         settings = PhysicsSettings(seed=self._options.seed)
         start = None
         rehearsal = []
         if self._start:
             start = cast(PhysicsEngine, load_engine(self._start, PHYSICS))
             rehearsal = self._labels(start, _PHYSICS_REHEARSAL)
+            shape = start.card.training.model_dump(include={"width", "rounds", "smearing"})
+            settings = settings.model_copy(update=shape)
             settings.learning_rate *= _TUNING_RATE
             settings.steps = min(settings.steps, _STEPS_PER_ROW * (len(self._rows) + 100))
         settings.steps = self._options.steps or settings.steps
-        return PhysicsRecipe(settings, self._rows, start, rehearsal).train(self._work, self._report)
+        recipe = PhysicsRecipe(
+            settings, self._rows, start, rehearsal, self._already_learned, self._level
+        )
+        return recipe.train(self._work, self._report)
 
-    def _train_mlp(self, physics: PhysicsEngine | None) -> MlpEngine:
+    def _train_mlp(self, teachers: TrainedPhysics | None) -> MlpEngine:
         options = self._options
         network, training = PRESETS[options.preset]
         start = cast(MlpEngine, load_engine(self._start, MLP)) if self._start else None
-        teacher = physics or start
+        teacher, first_teacher = teachers or (start, start)
+        spectra = self._rows.dft_spectra() if teachers else self._spectra
         n_labels = options.labels
         if n_labels is None:
             n_labels = _MLP_REHEARSAL if start else DEFAULT_LABELS
-        modelled = self._labels(teacher, n_labels) if teacher and n_labels else []
+        modelled: list[Spectra] = []
+        first_modelled: list[Spectra] = []
+        if teacher and first_teacher and n_labels:
+            held = spectra.where(
+                parts_of(spectra, self._already_learned) == 0
+            ).molecules.structure_key
+            first_modelled = self._labels(first_teacher, round(_TRIAL_LABELS * n_labels), held)
+            modelled = self._labels(teacher, n_labels)
         if options.preset == "default" and sum(map(len, modelled)) > len(self._spectra):
             training = WITH_MODEL_LABELS
         training = training.model_copy(
@@ -183,21 +216,24 @@ class _Run:
         recipe = MlpRecipe(
             network,
             training,
-            self._spectra,
+            spectra,
             validation,
+            first_modelled,
             modelled,
             teacher.card if teacher else None,
             start,
+            self._already_learned,
+            self._level,
         )
         return recipe.train(self._work, self._device, self._report)
 
-    def _labels(self, teacher: Engine, n_labels: int) -> list[Spectra]:
-        seed = self._options.seed
+    def _labels(self, teacher: Engine, n_labels: int, held: Array | None = None) -> list[Spectra]:
+        """With `held` skeletons, these are a trial's labels, and are of other molecules."""
+        seed = 2 * self._options.seed + (held is not None)
+        unseen = self._unseen if held is None else np.union1d(self._unseen, held)
         known = self._spectra.molecules
-        run = signature(
-            n_labels, seed, self._unseen, known.structure_key, *teacher.to_arrays().values()
-        )
-        labeller = Labeller(teacher, self._unseen, seed)
+        run = signature(n_labels, seed, unseen, known.structure_key, *teacher.to_arrays().values())
+        labeller = Labeller(teacher, unseen, seed, Counter(self._spectra.levels))
         return labeller.label(n_labels, known, self._work / f"labels-{run[:16]}", self._report)
 
 

@@ -147,6 +147,9 @@ class References:
 
     def where(self, condition: pl.Expr | Array) -> "References":
         rows = self.frame.with_row_index().filter(condition)["index"].to_numpy().astype(np.int64)
+        return self.take(rows)
+
+    def take(self, rows: Array) -> "References":
         return References(self.frame[rows], self.molecules.take(rows))
 
     def dft_spectra(self) -> "References":
@@ -199,7 +202,7 @@ class References:
             absolute=absolute,
             expected_error=np.full(len(self), np.nan, np.float32),
             level=self.levels,
-            engine=DFT,
+            source=np.broadcast_to(DFT, len(self)),
             model=None,
             molecules=self.molecules,
             molecule_of_row=np.arange(len(self)),
