@@ -5,32 +5,27 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import torch
 from scipy.stats import spearmanr
 from sklearn.ensemble import RandomForestClassifier
 
 import screen
 from benchmarks.workspace import Workspace
-from schemas.convention import DEFAULT_LEVEL
 from schemas.engines import MLP, PHYSICS
-from schemas.grid import EDGES, N_LOW_BINS
+from schemas.grid import EDGES
 from schemas.limits import CHARGES, SIZE_CLASS_BREAKS
 from screen.analysis.classifier_cache import classifier_for
 from screen.analysis.classifier_training import predicted_library
 from screen.analysis.populations import N_SIZES, NEUTRAL, class_of
 from screen.analysis.window import Treatment, Window
-from screen.dft import OWN_RESULTS
+from screen.dft import OWN_TABLES, OWN_TESTS
 from screen.engines.devices import one_thread
-from screen.engines.loading import load_engine
-from screen.engines.model import TRAINING_FILE, Model
-from screen.engines.physics.engine import PhysicsEngine
-from screen.engines.physics.species import Body, Species
+from screen.engines.model import Model
 from screen.formats.references.table import References
 from screen.spectra.bands import WINDOWS
-from screen.spectra.binning import join_bands
+from screen.spectra.binning import join_bands, overlap_matrix
 from screen.spectra.cascade import emit_bins
-from screen.training.dipole_targets import aligned_dipole_derivatives
-from screen.training.evaluation import evaluate
+from screen.training.evaluation import Evaluation, evaluate
+from screen.training.splits import pooled
 
 _TEST_FOLDS = [0, 1]
 _ENGINES: tuple[Any, ...] = (MLP, PHYSICS)
@@ -52,22 +47,38 @@ _SETTINGS: tuple[dict[str, float], ...] = (
 
 
 def accuracy(workspace: Workspace, data: Path) -> dict[str, pl.DataFrame]:
-    """Everything that is scored against DFT uses the model that was trained on folds 2 to 4."""
+    """Everything that is scored against DFT uses the model that was trained on folds 2 to 4.
+
+    It is asked about whatever the default model answers for, since that is what users get.
+    """
     model = Model("held-out")
-    references = References.read([data / "dft_spectra.parquet"])
-    evaluations = {engine: evaluate(references, model, engine, _TEST_FOLDS) for engine in _ENGINES}
+    everything = References.read([data / "dft_spectra.parquet", *OWN_TABLES, OWN_TESTS])
+    is_own = pl.col("source").str.starts_with("pahscreen")
+    references = everything.where(~is_own)
+    own_rows = everything.where(is_own)
+    tests = {
+        (name, engine): evaluate(
+            rows, model, engine, _TEST_FOLDS, coverage=Model().coverage(engine)
+        )
+        for name, rows in (("public", references), ("own", own_rows))
+        for engine in _ENGINES
+    }
+    pools = {engine: pooled([tests["public", engine], tests["own", engine]]) for engine in _ENGINES}
     return {
         "errors": pl.concat(
-            e.summary().with_columns(engine=pl.lit(name)) for name, e in evaluations.items()
+            (
+                test.summary().with_columns(data=pl.lit(name), engine=pl.lit(engine))
+                for (name, engine), test in tests.items()
+            ),
+            how="vertical_relaxed",
         ),
-        "calibration": pl.DataFrame(
-            [
-                {"engine": n, "refused": sum(e.refused.values())} | (e.calibration() or {})
-                for n, e in evaluations.items()
-            ]
+        "calibration": pl.concat(
+            pool.calibration_by_kind().with_columns(engine=pl.lit(engine))
+            for engine, pool in pools.items()
+            if pool
         ),
-        "ion-totals": ion_totals(
-            model, References.read([data / "dft_spectra.parquet", OWN_RESULTS])
+        "identification": pl.DataFrame(
+            {"engine": engine} | identification(tests["public", engine]) for engine in _ENGINES
         ),
         "real-test": real_test(model, references.in_folds(_TEST_FOLDS)),
         "observations": _observations(data / "observed"),
@@ -75,57 +86,22 @@ def accuracy(workspace: Workspace, data: Path) -> dict[str, pl.DataFrame]:
     }
 
 
-def ion_totals(model: Model, references: References) -> pl.DataFrame:
-    """Each band's total over that of DFT, for ions whose skeletons the model has not seen.
+def identification(test: Evaluation) -> dict[str, float]:
+    """How often a DFT low band is nearest, by cosine, to its own molecule's prediction.
 
-    Most have dipole derivatives and no Hessian, so DFT's totals take the model's own modes.
+    The candidates are all of PAHdb 3.2's test rows, most of which are close isomers.
     """
-    seen = np.isin(
-        references.molecules.structure_key, model.arrays(TRAINING_FILE)["keys"].view("S32")
+    is_family = (test.rows["source"] == "pahdb-3.2").to_numpy()
+    bands = test.references.where(is_family).band("low")
+    predicted = test.intensity[is_family] @ overlap_matrix(EDGES, bands[0][0])
+    assert all(np.array_equal(edges, bands[0][0]) for edges, _ in bands)
+    cosines = (
+        np.array([values for _, values in bands]) @ predicted.T / np.linalg.norm(predicted, axis=1)
     )
-    ions = references.where(
-        ~seen
-        & (references.charges != 0)
-        & references.frame["dipole_derivatives"].is_not_null().to_numpy()
-    )
-    physics = load_engine(model, PHYSICS)
-    rows = np.arange(len(ions))
-    assert isinstance(physics, PhysicsEngine)
-    unpaired = ions.molecules.n_unpaired(rows, ions.charges)
-    true = []
-    for index, row in enumerate(ions.frame.iter_rows(named=True)):
-        species = Species.of(
-            Body(ions.molecules.skeletons.between(index, index + 1)), row["charge"], unpaired[index]
-        )
-        dipoles = torch.tensor(
-            aligned_dipole_derivatives(species.body.frame, row), dtype=torch.float32
-        )
-        with torch.inference_mode():
-            (modes,) = physics.network([species], [physics.card.levels.index(DEFAULT_LEVEL)])
-        weighted = dipoles * species.body.inverse_root_mass[:, None, None]
-        is_high = modes.wavenumbers[: len(modes.in_plane_modes)] > EDGES[N_LOW_BINS]
-        in_plane = (modes.in_plane_modes @ weighted[:, :2, :2].reshape(-1, 2)).square().sum(dim=1)
-        normal = (modes.normal_modes @ weighted[:, 2, 2]).square().sum()
-        true.append(
-            [
-                974.9 * float(in_plane[~is_high].sum() + normal),
-                974.9 * float(in_plane[is_high].sum()),
-            ]
-        )
-    table = ions.frame["smiles", "n_carbon", "charge"].hstack(
-        pl.DataFrame(true, ["dft_low", "dft_high"], orient="row")
-    )
-    for engine in _ENGINES:
-        ratios = (
-            load_engine(model, engine)
-            .predict(ions.molecules, rows, ions.charges, DEFAULT_LEVEL)
-            .totals
-            / true
-        )
-        table = table.hstack(
-            pl.DataFrame(ratios, [f"{engine}_low_ratio", f"{engine}_high_ratio"], orient="row")
-        )
-    return table
+    return {
+        "n": len(bands),
+        "share_right": (cosines.argmax(axis=1) == np.arange(len(bands))).mean(),
+    }
 
 
 def real_test(model: Model, references: References) -> pl.DataFrame:

@@ -12,7 +12,6 @@ import polars as pl
 import screen
 from benchmarks import measure
 from benchmarks.workspace import Workspace
-from schemas.engines import PHYSICS
 from screen.database.spectra_store import intensity_of
 from screen.spectra.cascade import emit_bins
 
@@ -56,14 +55,14 @@ _ALONE = (
     ("--help", "--help", "pass"),
     ("predict one", f"predict {_OVALENE}", f"screen.predict('{_OVALENE}')"),
     (
-        "predict one, physics",
-        f"predict {_OVALENE} --lines",
-        f"screen.predict('{_OVALENE}', engine='physics')",
+        "predict one, MLP",
+        f"predict {_OVALENE} --engine mlp",
+        f"screen.predict('{_OVALENE}', engine='mlp')",
     ),
     (
-        "predict 100,000",
-        "predict {smiles} --out {out}/a.parquet",
-        "all(screen.predict_file('{smiles}'))",
+        "predict 100,000, MLP",
+        "predict {smiles} --engine mlp --out {out}/a.parquet",
+        "all(screen.predict_file('{smiles}', engine='mlp'))",
     ),
     ("enumerate --count", "enumerate --max-hexagons {hexagons} --count", None),
     (
@@ -110,13 +109,6 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     intensity = intensity_of(*database.store.stored(slice(0, workspace.million)))
     seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
-    fifty = database.query("n_carbon = 50", "smiles, charge", limit=200)
-    if len(fifty):
-        smiles = fifty["smiles"].to_list()
-        charges = fifty["charge"].to_list()
-        seconds = measure.best_of(lambda: screen.predict(smiles, charges, PHYSICS), 1)
-        task = "physics, 200 spectra of C50"
-        rows.append({"task": task, "input": "small", "python_seconds": seconds})
     return {"commands": pl.DataFrame(rows)}
 
 

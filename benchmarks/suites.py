@@ -13,6 +13,7 @@ from screen.support.progress import Report, silent
 SUITES = (
     "timing",
     "throughput",
+    "physics",
     "scaling",
     "commands",
     "streaming",
@@ -50,7 +51,16 @@ def run_suites(
 
 
 def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Path) -> dict:
-    from benchmarks import accuracy, commands, mixtures, scaling, throughput, timing, training
+    from benchmarks import (
+        accuracy,
+        commands,
+        mixtures,
+        physics,
+        scaling,
+        throughput,
+        timing,
+        training,
+    )
 
     if name == "timing":
         tables, figure = timing.timing(workspace, dft)
@@ -68,6 +78,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         }
     suites = (
         throughput.throughput,
+        physics.physics,
         scaling.scaling,
         scaling.streaming,
         commands.commands,

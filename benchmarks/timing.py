@@ -15,7 +15,8 @@ import screen
 from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
-from schemas.engines import PHYSICS
+from schemas.convention import SMALL_BASIS_LEVEL
+from schemas.engines import MLP, PHYSICS
 from screen.dft import OWN_RESULTS
 from screen.engines.devices import one_thread
 from screen.plots.style import PALETTE, panels, styled
@@ -48,7 +49,7 @@ def timing(
             baseline.dense, n_charges=1, perron_root=False
         ),
         "physics engine": partial(screen.predict, engine=PHYSICS),
-        "our MLP, one at a time": screen.predict,
+        "our MLP, one at a time": partial(screen.predict, engine=MLP),
     }
     rows = []
     with one_thread():
@@ -60,7 +61,7 @@ def timing(
                 for curve, work in singles.items()
             }
             seconds["our MLP, in batches"] = measure.best_of(
-                partial(screen.predict, texts), 2
+                partial(screen.predict, texts, engine=MLP), 2
             ) / len(texts)
             rows += [
                 {"curve": curve, "n_carbon": n_carbon, "seconds": value}
@@ -85,7 +86,7 @@ def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
         from jobs.dft import run_dft
         from screen.dft.tasks import Request, make_tasks
 
-        tasks = make_tasks([Request(smiles) for smiles in runs["smiles"]])
+        tasks = make_tasks([Request(smiles, level=SMALL_BASIS_LEVEL) for smiles in runs["smiles"]])
         runs = run_dft(
             tasks, Path(workspace.folder, "dft.parquet"), workers=1, report=workspace.report
         )

@@ -19,7 +19,6 @@ from schemas.limits import CHARGE_NAMES, CHARGES
 from schemas.references import N_FOLDS
 from screen.dft import OWN_RESULTS
 from screen.engines.devices import choose_device
-from screen.engines.domain import domain_problems
 from screen.engines.model import Model
 from screen.engines.prediction import predict_rows
 from screen.formats.outputs import file_checksum
@@ -209,9 +208,7 @@ def _compare_laboratory(everything: References, results: Results) -> None:
             list(enumerate(calculated.frame["structure_key", "charge"].rows()))
         )
     }
-    unknown = domain_problems(
-        model.engine_card(MLP).domain, measured.molecules["groups"], measured.charges
-    )
+    unknown = model.coverage(MLP).problems(measured.molecules["groups"], measured.charges)
     kept = []
     spectra = []
     origins = []

@@ -14,8 +14,8 @@ def command(
         list[str] | None,
         Argument(
             metavar="[SUITE...]",
-            help="timing, throughput, scaling, commands, streaming, training, accuracy, mixtures. "
-            "By default throughput, scaling and commands, which take about 15 minutes.",
+            help="timing, throughput, physics, scaling, commands, streaming, training, accuracy, "
+            "mixtures. By default throughput, scaling and commands, which take about 15 minutes.",
         ),
     ] = None,
     dft: Annotated[
