@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from schemas.engines import MLP, EngineName
 from schemas.errors import InputError
 from screen.engines.model import Model
 from screen.pipeline.context import Context
@@ -35,18 +36,24 @@ class ScreeningWorker:
 
     @cached_property
     def _engine(self) -> Any:
-        job = self._context.job
-        if self._context.level is None:
+        coverage = self._context.coverage
+        if coverage is None:
             return None
+        from screen.engines.router import Router
+
+        return Router(coverage, self._load, in_bulk=True)
+
+    def _load(self, name: EngineName) -> Any:
         from screen.engines.loading import load_engine
 
+        job = self._context.job
         model = Model(job.model)
         if model.hash != self._context.model_hash:
             raise InputError(
                 f"a worker finds another model in {model.folder} than the job began with"
             )
-        engine: Any = load_engine(model, job.engine)
-        if not self._inference_hosts:
+        engine: Any = load_engine(model, name)
+        if name != MLP or not self._inference_hosts:
             return engine
         from actors.remote_engine import RemoteMlpEngine
 

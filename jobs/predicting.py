@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from jobs.commands.output import note_left_out, print_json, print_table
-from schemas.engines import ENGINES
+from schemas.engines import AUTO, MLP, PHYSICS
 from schemas.errors import InputError
 from schemas.grid import BANDS, CENTRES, EDGES
 from schemas.job import parse_charges
@@ -39,8 +39,10 @@ def predict_to_output(
 ) -> None:
     if (path is None) == (not arguments):
         raise InputError("give SMILES, or one file")
-    if lines and request.engine in ENGINES and not ENGINES[request.engine].gives_lines:
+    if lines and request.engine == MLP:
         raise InputError("only the physics engine gives line lists")
+    if lines and request.engine == AUTO:
+        request = request._replace(engine=PHYSICS)
     frames = (
         _from_smiles(arguments, request) if path is None else _from_file(path, columns, request)
     )
@@ -62,7 +64,7 @@ def _from_smiles(smiles: list[str], request: Request) -> Iterator[pl.DataFrame]:
     repeated = [text for text in smiles for _ in charges or [0]]
     each = charges and charges * len(smiles)
     spectra = predict(repeated, each, request.engine, request.level, request.model, request.device)
-    yield _frame(spectra)
+    yield _frame(spectra, request)
 
 
 def _from_file(path: Path, columns: dict[str, str], request: Request) -> Iterator[pl.DataFrame]:
@@ -76,21 +78,22 @@ def _from_file(path: Path, columns: dict[str, str], request: Request) -> Iterato
         note_left_out(block.left_out.iter_rows())
         if len(block.spectra):
             n_spectra += len(block.spectra)
-            yield block.rows.hstack(_frame(block.spectra))
+            yield block.rows.hstack(_frame(block.spectra, request))
     if not n_spectra:
         raise InputError(f"{path} has no usable row")
 
 
-def _frame(spectra: Spectra) -> pl.DataFrame:
+def _frame(spectra: Spectra, request: Request) -> pl.DataFrame:
     texts = {
-        name: getattr(spectra, name).tolist() for name in ("formula", "structure_key", "smiles")
+        name: getattr(spectra, name).tolist()
+        for name in ("formula", "structure_key", "smiles", "source")
     }
     numbers = {
         name: getattr(spectra, name)
         for name in ("charge", "absolute", "expected_error", "intensity")
     }
     frame = pl.DataFrame(texts | numbers, nan_to_null=True)
-    if spectra.lines is None:
+    if request.engine != PHYSICS or spectra.lines is None:
         return frame
     wavenumbers, intensities = map(list, zip(*spectra.lines, strict=True))
     return frame.with_columns(
@@ -122,6 +125,7 @@ def _summary(frame: pl.DataFrame) -> pl.DataFrame:
         high_km_per_mol=high,
         strongest_um=pl.Series([" ".join(f"{peak:.2f}" for peak in row) for row in peaks]),
         expected_error="expected_error",
+        source="source",
         smiles="smiles",
     )
 

@@ -13,13 +13,14 @@ from actors.screening import MARKER, ScreeningWorker
 from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.columns import TABLE_COLUMNS
 from schemas.convention import describe_convention
-from schemas.engines import ENGINES
+from schemas.engines import MLP, PHYSICS, ROWS_PER_SHARD
 from schemas.errors import InputError
 from schemas.job import Job
 from schemas.manifest import Manifest
 from screen.database import layout
 from screen.database.folder import Folder
 from screen.database.writer import Writer, claim
+from screen.engines.domain import Coverage
 from screen.engines.model import Model
 from screen.formats.outputs import file_checksum
 from screen.pipeline.context import Context
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 _S3_PATIENCE_SECONDS = 600.0
 _WORKER_BYTES = 600 << 20
+# With this share of the molecules, the physics engine takes ten times as long as the MLP.
+_SLOW_SHARE = 0.05
 
 
 def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Manifest:
@@ -47,7 +50,7 @@ def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Man
         with cluster(job.address) as environment:
             from actors.pool import Pool
 
-            hosts = _inference_hosts(context.job, environment, cpu_inference_actors)
+            hosts = _inference_hosts(context, environment, cpu_inference_actors)
             build = partial(ScreeningWorker, context, hosts)
             fill(
                 context,
@@ -86,11 +89,12 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
         report_spectra()
 
 
-def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> list[Any]:
+def _inference_hosts(context: Context, environment: dict[str, str], n_on_cpu: int) -> list[Any]:
     """One actor for each GPU that torch can use."""
     from actors.pool import ask, count_free_gpus, start_host
 
-    uses_gpu = job.device != "cpu" and ENGINES[job.engine].runs_on_gpu and job.dft is None
+    job = context.job
+    uses_gpu = job.device != "cpu" and context.coverage and MLP in context.coverage.domains
     build = partial(InferenceWorker, job.model, "cuda")
     # A restart would wait for ever if the GPU's node is lost.
     started = [
@@ -102,7 +106,7 @@ def _inference_hosts(job: Job, environment: dict[str, str], n_on_cpu: int) -> li
         why = (
             "no node has a CUDA GPU that is free, and that torch can use"
             if uses_gpu
-            else "only the MLP runs on a GPU"
+            else "in a job, only the MLP runs on a GPU"
         )
         raise InputError(f"device cuda: {why}; use cpu or auto")
     return hosts + [
@@ -134,27 +138,33 @@ def job_context(job: Job) -> Context:
     if job.out is None:
         raise InputError("out: name the database to write, with --out")
     folder = replace(Folder.at(job.out), patience_seconds=_S3_PATIENCE_SECONDS)
-    domain = level = model_hash = None
+    coverage = level = model_hash = None
     if job.dft is None:
         model = Model(job.model)
-        domain = model.engine_card(job.engine).domain
+        coverage = model.coverage(job.engine)
         model_hash = model.hash
         level = model.level(job.engine, job.level)
-        if unknown := sorted(set(job.charges or ()) - set(domain)):
+        if unknown := sorted(set(job.charges or ()) - set(coverage.charges)):
             raise InputError(f"the model has not learned charge {unknown[0]}")
         # Workers have another working directory.
         job = job.model_copy(update={"model": job.model and model.folder})
     work = folder.below(f"{layout.WORK}/{uuid.uuid4().hex}")
-    return Context(
-        job,
-        _library(job),
-        domain,
-        level,
-        model_hash,
-        ENGINES[job.engine].rows_per_shard,
-        folder,
-        work,
-    )
+    library = _library(job)
+    shard_rows = ROWS_PER_SHARD[PHYSICS if _is_slow(job, library, coverage) else MLP]
+    return Context(job, library, coverage, level, model_hash, shard_rows, folder, work)
+
+
+def _is_slow(job: Job, library: Library, coverage: Coverage | None) -> bool:
+    """Whether the physics engine will do most of the work, to judge by the first block."""
+    if coverage is None or len(coverage.domains) == 1:
+        return coverage is not None and PHYSICS in coverage.domains
+    if not (job.input and job.input.is_file()) and not job.changes_benzenoids:
+        return False
+    for block in library.blocks():
+        molecules = library.candidates(block)[1]
+        assert molecules is not None
+        return coverage.needs_physics(molecules["groups"]).sum() > _SLOW_SHARE * len(molecules)
+    return False
 
 
 def _library(job: Job) -> Library:

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-DEFAULT_LEVEL = "b3lyp/4-31g"
+DEFAULT_LEVEL = "b3lyp/6-31g*"
+# That of PAHdb before version 4.00.
+SMALL_BASIS_LEVEL = "b3lyp/4-31g"
 # For the two levels at which NASA's PAHdb computes: one factor for each range of wavenumbers.
 PAHDB_SCALE_FACTORS = {
-    DEFAULT_LEVEL: (0.9563, 0.9523, 0.9595),
-    "b3lyp/6-31g*": (0.9794, 0.9691, 0.9597),
+    SMALL_BASIS_LEVEL: (0.9563, 0.9523, 0.9595),
+    DEFAULT_LEVEL: (0.9794, 0.9691, 0.9597),
 }
 PAHDB_SCALE_BREAKS = (1111.0, 2500.0)
 

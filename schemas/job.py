@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from schemas import limits
-from schemas.engines import DEFAULT_ENGINE, EngineName
+from schemas.engines import DEFAULT_ENGINE, EngineChoice
 from schemas.errors import InputError
 from schemas.validation import Record
 
@@ -99,7 +99,7 @@ class Job(Filters):
     select_within: SizeMeasure | None = None
     charges: Annotated[list[int], BeforeValidator(parse_charges)] | None = None
 
-    engine: EngineName = DEFAULT_ENGINE
+    engine: EngineChoice = DEFAULT_ENGINE
     model: Path | None = None
     level: str | None = None
 
@@ -140,6 +140,10 @@ class Job(Filters):
     def max_molecules(self) -> int | None:
         """How many distinct molecules the library is cut to, before any selection."""
         return min(filter(None, (self.limit, self.sample)), default=None)
+
+    @property
+    def changes_benzenoids(self) -> bool:
+        return any(getattr(self, name) for name in _SAMPLER_OPTIONS)
 
     def identity(self) -> dict[str, Any]:
         """The fields that decide a database's contents. Files count by checksum, elsewhere."""

@@ -27,7 +27,7 @@ def command(
         int | None, Option(min=1, help="By default the lowest of the likely spin states.")
     ] = None,
     level: Annotated[
-        str | None, Option(help="b3lyp/4-31g (the default) or b3lyp/6-31g*; with --db, the rows'.")
+        str | None, Option(help="b3lyp/6-31g* (the default) or b3lyp/4-31g; with --db, the rows'.")
     ] = None,
     dipoles_only: Annotated[
         bool, Option("--dipoles-only", help="Stop before the Hessian.")

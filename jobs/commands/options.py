@@ -26,7 +26,7 @@ Where = Annotated[
 ]
 Limit = Annotated[int | None, Option(min=1, max=2**31, help="Keep only the first so many.")]
 Charges = Annotated[str | None, Option("--charges", "--charge", help="Some of -1,0,1,2.")]
-Engine = Annotated[str | None, Option(help="mlp (the default) or physics.")]
+Engine = Annotated[str | None, Option(help="auto (the default), mlp or physics.")]
 Model = Annotated[Path | None, Option(help="A model folder, or the shipped held-out.")]
 OtherModel = Annotated[Path | None, Option(help="A model folder; by default the database's own.")]
 Level = Annotated[str | None, Option(help="A level of theory that the model card lists.")]

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from jobs.commands import groups, options
-from schemas.engines import MLP, PHYSICS
+from schemas.engines import DEFAULT_ENGINE
 from schemas.errors import refuse_options
 
 
@@ -34,8 +34,6 @@ def command(
     from jobs.predicting import Request, predict_to_output
     from screen.formats.outputs import Output
 
-    request = Request(
-        charges, engine or (PHYSICS if lines else MLP), model, level, device or "auto"
-    )
+    request = Request(charges, engine or DEFAULT_ENGINE, model, level, device or "auto")
     output = None if out is None else Output(out, overwrite)
     predict_to_output(smiles, path, columns, request, lines, output, as_json)

@@ -4,12 +4,18 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.engines import DEFAULT_ENGINE, DFT
+from schemas.engines import AUTO, DEFAULT_ENGINE
 from schemas.errors import InputError
 from schemas.model_card import UNKNOWN_LEVEL
 from screen.database.query import collect
 from screen.database.reader import Reader
 from screen.engines.model import SHIPPED_MODELS, Model
+
+# The models of version 0.1.0, each with the one that has taken its place.
+_ONCE_SHIPPED = {
+    "8b8bea36e8d2b25cd0322efa81a80570abdb4355bc20ecc4440e6565b75e63d3": "default",
+    "ab268283dffae62c8e59a30118584a1dc48960b7bb370feea45ff3f099835a95": "held-out",
+}
 
 
 def model_of(database: Reader, named: str | Path | None) -> Model:
@@ -17,6 +23,8 @@ def model_of(database: Reader, named: str | Path | None) -> Model:
     wanted = database.manifest.model_hash
     if named is not None or wanted is None:
         return Model(named)
+    if wanted in _ONCE_SHIPPED:
+        return Model(_ONCE_SHIPPED[wanted])
     for folder in sorted(SHIPPED_MODELS.iterdir()):
         if (model := Model(folder)).hash == wanted:
             return model
@@ -29,6 +37,8 @@ def model_of(database: Reader, named: str | Path | None) -> Model:
 def engine_and_level(database: Reader) -> tuple[str, str]:
     """For imported DFT: the default engine, and the level of most rows."""
     level = pl.col("level").fill_null(UNKNOWN_LEVEL)
-    if database.engine == DFT:
+    if not database.is_predicted:
         return DEFAULT_ENGINE, collect(database.table.select(level.mode().min())).item()
-    return database.engine, collect(database.table.select(level).head(1)).item()
+    sources = collect(database.table.select(pl.col("source").unique())).to_series()
+    engine = sources[0] if len(sources) == 1 else AUTO
+    return engine, collect(database.table.select(level).head(1)).item()

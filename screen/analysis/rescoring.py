@@ -6,14 +6,13 @@ import polars as pl
 from schemas.engines import PHYSICS
 from schemas.errors import InputError
 from schemas.model_card import UNKNOWN_LEVEL
-from screen.engines.domain import domain_problems
 from screen.engines.loading import load_engine
 from screen.engines.model import Model
 from screen.pipeline.shard import spectrum_table
 from screen.spectra.spectra import Spectra
 from screen.structures.checks import require_smiles
 
-# About ten minutes at 50 carbons. `run --engine physics` uses every core, and can resume.
+# About two minutes at 50 carbons. `run --engine physics` uses every core, and can resume.
 MAX_ROWS = 100_000
 
 
@@ -30,7 +29,7 @@ def physics_of(rows: pl.DataFrame, model: Model) -> tuple[Spectra, dict[int, str
         for row, level in enumerate(levels)
         if level not in card.levels
     }
-    problems |= domain_problems(card.domain, molecules["groups"], charges)
+    problems |= model.coverage(PHYSICS).problems(molecules["groups"], charges)
     covered = np.delete(np.arange(len(rows)), list(problems))
     engine = load_engine(model, PHYSICS)
     in_order = np.arange(len(covered))
@@ -45,5 +44,5 @@ def rescore(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
     covered = numbered.filter(~pl.col("position").is_in(list(problems)))
     if covered.is_empty():
         return rows
-    new = spectrum_table(spectra).with_columns(covered["position"], source=pl.lit(spectra.engine))
+    new = spectrum_table(spectra).with_columns(covered["position"])
     return numbered.update(new, on="position", include_nulls=True).drop("position")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from schemas.columns import ATOM_COUNTS, ROW
-from schemas.engines import EngineName
+from schemas.engines import EngineChoice
 from schemas.errors import InputError, refuse_options
 from schemas.grid import BAND_OF_BIN, CENTRES, N_LOW_BINS
 from screen.database.query import Expressions, collect
@@ -108,7 +108,7 @@ def _stored_or_predicted(
     # Another level's scale factors would shift the target against every stored spectrum.
     engine, level = engine_and_level(database)
     return predict(
-        smiles, charge, cast(EngineName, engine), level, model_of(database, model).folder
+        smiles, charge, cast(EngineChoice, engine), level, model_of(database, model).folder
     )
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from schemas.columns import ROW
-from schemas.engines import DFT
 from schemas.errors import InputError, refuse_options
 from screen.database.query import Expressions, chosen_columns
 from screen.database.reader import Reader
@@ -97,9 +96,9 @@ def _line_lists(
     database: Reader, rows: pl.DataFrame, model: str | Path | None
 ) -> tuple[list["LineList"], bool]:
     """The stored line lists, or else the physics engine's, and whether they are predicted."""
-    stored = database.spectra_at(rows[ROW]).lines
-    if stored is not None and rows["absolute"].all() and model is None:
-        return stored, database.engine != DFT
+    stored = database.spectra_at(rows[ROW])
+    if stored.lines and stored.has_lines.all() and stored.absolute.all() and model is None:
+        return stored.lines, database.is_predicted
     from screen.analysis.origin import model_of
     from screen.analysis.rescoring import physics_of
 

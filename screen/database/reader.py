@@ -60,10 +60,10 @@ class Reader:
     def schema(self) -> pl.Schema:
         return collect(self.table.head(0)).schema
 
-    @cached_property
-    def engine(self) -> str:
-        """The engine that made every row, or "dft"."""
-        return collect(self.table.select("source").head(1)).item()
+    @property
+    def is_predicted(self) -> bool:
+        """False for imported DFT."""
+        return self.manifest.model_hash is not None
 
     @property
     def rejected(self) -> pl.LazyFrame:
@@ -136,7 +136,7 @@ class Reader:
         from schemas.model_card import UNKNOWN_LEVEL
         from screen.spectra.spectra import ROW_FIELDS, Spectra
 
-        rows = self.rows(spectrum_rows, [*ROW_FIELDS, "level"])
+        rows = self.rows(spectrum_rows, [*ROW_FIELDS, "level", "source"])
         shares, totals = self.store.shares_and_totals(spectrum_rows.to_numpy())
         return Spectra(
             shares=shares,
@@ -145,7 +145,7 @@ class Reader:
             absolute=rows["absolute"].to_numpy(),
             expected_error=rows["expected_error"].to_numpy(),
             level=rows["level"].fill_null(UNKNOWN_LEVEL).to_numpy(),
-            engine=self.engine,
+            source=rows["source"].to_numpy(),
             model=self.manifest.model_hash,
             molecules={column.name: column.to_numpy() for column in rows},
             molecule_of_row=np.arange(len(rows)),
@@ -153,15 +153,14 @@ class Reader:
         )
 
     def _line_lists(self, spectrum_rows: pl.Series) -> "list[LineList] | None":
-        """None unless each row has one."""
+        from screen.spectra.binning import NO_LINES
+
         stored = collect(self.lines.filter(pl.col(ROW).is_in(spectrum_rows.implode())))
-        found = spectrum_rows.to_frame(ROW).join(stored, ROW, maintain_order="left")
-        if len(found) < len(spectrum_rows) or found.is_empty():
-            return None
-        pairs = zip(found["wavenumbers"], found["intensities"], strict=True)
-        return [
-            (wavenumbers.to_numpy(), intensities.to_numpy()) for wavenumbers, intensities in pairs
-        ]
+        by_row = {
+            row: (wavenumbers.to_numpy(), intensities.to_numpy())
+            for row, wavenumbers, intensities in zip(*stored, strict=True)
+        }
+        return [by_row.get(row, NO_LINES) for row in spectrum_rows] if by_row else None
 
     def _scan(self, table: str, schema: pl.Schema | None = None) -> pl.LazyFrame:
         names = [name for name in self.manifest.checksums() if name.startswith(f"{table}/")]

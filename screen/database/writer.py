@@ -180,6 +180,9 @@ def _check_free_or_same(folder: Folder, manifest: Manifest) -> Manifest | None:
         own.job | {"model": is_same_engine or (own.model_hash and own.model_hash[:12])}
         for own in (stored, manifest)
     )
+    if stored.model_hash is None:
+        # Imported DFT has no engine, whatever the default was when its job began.
+        there["engine"] = here.get("engine")
     if differences := [
         f"{name} is {there.get(name, 'not set')} there and {here.get(name, 'not set')} here"
         for name in sorted(there.keys() | here.keys())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rdkit import Chem
 
-from schemas.convention import DEFAULT_LEVEL
+from schemas.convention import SMALL_BASIS_LEVEL
 from schemas.errors import InputError
 from schemas.limits import CHARGE_NAMES
 from screen.dft import require_pyscf
@@ -186,7 +186,7 @@ def _checked_route(text: str, program: _Program) -> str:
 
 def _name(task: Task, geometry: Geometry, multiplicity: int) -> str:
     parts = [geometry.formula, task.structure_key[:12]]
-    if task.level != DEFAULT_LEVEL:
+    if task.level != SMALL_BASIS_LEVEL:
         parts.append(task.level.partition("/")[2].replace("*", "d"))
     if multiplicity > 2:
         parts.append(_SPIN_NAMES.get(multiplicity, f"multiplicity{multiplicity}"))

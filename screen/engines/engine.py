@@ -86,7 +86,7 @@ class Engine(ABC):
             absolute=absolute,
             expected_error=estimate(signs, self.card.error_weights),
             level=np.broadcast_to(level, n_rows),
-            engine=self.name,
+            source=np.broadcast_to(self.name, n_rows),
             model=self.model_hash,
             molecules=molecules,
             molecule_of_row=molecule_of_row,
@@ -94,23 +94,36 @@ class Engine(ABC):
             signs=signs,
         )
 
-    def load_weights(self, arrays: dict[str, Array]) -> None:
+    def upgraded(self, arrays: dict[str, Array]) -> dict[str, Array]:
+        """The weights of a model of format 1, as today's network has them."""
+        return arrays
+
+    def load_weights(self, arrays: dict[str, Array], format_version: int) -> None:
         try:
-            weights = {name: torch.from_numpy(arrays[name]) for name in self.network.state_dict()}
+            current = self.upgraded(arrays) if format_version == 1 else arrays
+            weights = {name: torch.from_numpy(current[name]) for name in self.network.state_dict()}
             self.network.load_state_dict(weights)
-        except (KeyError, RuntimeError):
+        except (KeyError, RuntimeError, ValueError):
             raise InputError("the model's weights do not match its card") from None
+
+    def move_to(self, device: torch.device) -> None:
+        self.network.to(device)
 
     def start_from(self, earlier: "Engine") -> None:
         """Copy an engine with fewer fragments or levels. New ones come last, and start at zero."""
         weights = self.network.state_dict()
         for name, value in earlier.network.state_dict().items():
-            weights[name].zero_()[: len(value)] = value
+            weights[name].copy_(torch.from_numpy(grown(value.numpy(), weights[name].shape)))
 
     def to_arrays(self) -> dict[str, Array]:
         """The contents of the engine's file."""
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
         return weights | {"vocabulary": self.vocabulary.identifiers}
+
+
+def grown(values: Array, shape: tuple[int, ...]) -> Array:
+    """With zeros added at the end of each axis."""
+    return np.pad(values, [(0, new - old) for new, old in zip(shape, values.shape, strict=True)])
 
 
 def _by_level(rows: Array, level: str | Array) -> dict[str, Array]:

@@ -1,18 +1,18 @@
 """Spectra for a list of SMILES, in this process."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from schemas.engines import DEFAULT_ENGINE, EngineName
+from schemas.engines import DEFAULT_ENGINE, EngineChoice, EngineName
 from schemas.errors import InputError
 from schemas.job import parse_charges
-from screen.engines.domain import domain_problems
 from screen.engines.engine import Engine
 from screen.engines.loading import load_engine
 from screen.engines.model import CARD_FILE, Model
+from screen.engines.router import Router
 from screen.spectra.spectra import Spectra
 from screen.structures.checks import raise_first_problem, require_smiles, warn_of_charge_conflict
 from screen.structures.molecules import Molecules
@@ -22,7 +22,7 @@ from screen.support.arrays import Array
 def predict(
     smiles: str | Iterable[str],
     charge: int | Iterable[int] | None = None,
-    engine: EngineName = DEFAULT_ENGINE,
+    engine: EngineChoice = DEFAULT_ENGINE,
     level: str | None = None,
     model: str | Path | None = None,
     device: str = "cpu",
@@ -32,8 +32,9 @@ def predict(
     `charge` is one for all or one for each. Without it, each molecule has its formal charge,
     which is 0 for most. A molecule that the model cannot know raises a ValueError.
 
-    `engine` is "mlp", or "physics", which is slower and gives every line. `level` is a level of
-    theory that the model has learned, `model` a model folder, and `device` "cpu", "cuda" or "auto".
+    `engine` is "physics", which gives every line; "mlp", which is faster and less exact; or "auto",
+    which is physics wherever that applies. `level` is a level of theory that the model has
+    learned, `model` a model folder, and `device` "cpu", "cuda" or "auto".
 
     >>> predict(["c1ccc2ccccc2c1"], charge=1).intensity.shape
     (1, 320)
@@ -44,8 +45,9 @@ def predict(
     chosen = Model(model)
     accepted = require_smiles(texts)
     charges = _charges(texts, accepted.formal_charges, charge)
-    domain = chosen.engine_card(engine).domain
-    raise_first_problem(texts, domain_problems(domain, accepted.molecules["groups"], charges))
+    raise_first_problem(
+        texts, chosen.coverage(engine).problems(accepted.molecules["groups"], charges)
+    )
     rows = np.arange(len(texts))
     return predict_rows(accepted.molecules, rows, charges, chosen, engine, level, device)
 
@@ -55,14 +57,15 @@ def predict_rows(
     molecule_of_row: Array,
     charges: Array,
     model: Model,
-    engine: EngineName,
+    engine: EngineChoice,
     level: str | None,
     device: str = "cpu",
 ) -> Spectra:
     """Spectra of molecules that are known to be in the model's domain."""
     written = (model.folder / CARD_FILE).stat().st_mtime_ns
-    loaded = _loaded_engine(model.folder, written, engine, device)
-    return loaded.predict(molecules, molecule_of_row, charges, model.level(engine, level))
+    load = partial(_loaded_engine, model.folder, written, device=device)
+    router = Router(model.coverage(engine), load, in_bulk=False)
+    return router.predict(molecules, molecule_of_row, charges, model.level(engine, level))
 
 
 @lru_cache(maxsize=4)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from schemas.job import Job
-from schemas.model_card import Domain
 from screen.database.folder import Folder
+from screen.engines.domain import Coverage
 from screen.pipeline.libraries.library import Library
 
 
@@ -16,7 +16,7 @@ class Context:
     job: Job
     library: Library
     # None where the spectra come with the library, and no model is asked.
-    domain: dict[int, Domain] | None
+    coverage: Coverage | None
     level: str | None
     model_hash: str | None
     rows_per_shard: int

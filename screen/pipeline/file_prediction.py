@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from schemas.columns import USER_PREFIX
-from schemas.engines import DEFAULT_ENGINE, EngineName
+from schemas.engines import DEFAULT_ENGINE, EngineChoice
 from schemas.job import parse_charges
 from screen.engines.model import Model
 from screen.engines.prediction import predict_rows
@@ -36,7 +36,7 @@ class PredictedBlock:
 def predict_file(
     path: str | Path,
     charges: int | list[int] | None = None,
-    engine: EngineName = DEFAULT_ENGINE,
+    engine: EngineChoice = DEFAULT_ENGINE,
     level: str | None = None,
     model: str | Path | None = None,
     device: str = "cpu",
@@ -50,16 +50,16 @@ def predict_file(
     """
     chosen = Model(model)
     library = UserFile(Path(path), smiles_column, charge_column)
-    domain = chosen.engine_card(engine).domain
+    coverage = chosen.coverage(engine)
     given = None if charges is None else parse_charges(charges)
     for block, columns in _with_all_columns(library.blocks()):
         frame, molecules = library.candidates(block)
         is_read = frame["reason"].is_null().to_numpy()
         groups = np.zeros(len(frame), np.int64)
         groups[is_read] = molecules["groups"]
-        frame, masks, omitted = assign_charges(frame, groups, domain, given, default=[0])
+        frame, masks, omitted = assign_charges(frame, groups, coverage, given, default=[0])
         molecule_of_row, row_charges = charge_sets.expand(masks[is_read])
-        partly = omitted_reasons(domain, groups, omitted * (masks > 0))
+        partly = omitted_reasons(coverage, groups, omitted * (masks > 0))
         left_out = [
             frame.select("input_line", "reason").drop_nulls(),
             partly.select(

@@ -118,8 +118,8 @@ class _Planner:
 
     def _add_omitted(self, block: NumberedBlock, kept: Array) -> None:
         omitted = block.facts["omitted"].to_numpy() * kept
-        if omitted.any() and (domain := self._context.domain):
-            rows = omitted_reasons(domain, block.facts["groups"].to_numpy(), omitted)
+        if omitted.any() and (coverage := self._context.coverage):
+            rows = omitted_reasons(coverage, block.facts["groups"].to_numpy(), omitted)
             ids = pl.Series(block.molecule_ids[rows["position"].to_numpy()])
             self._omitted.add(rows.with_columns(molecule_id=ids).select(*OMITTED_CHARGE_COLUMNS))
 

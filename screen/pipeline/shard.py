@@ -7,18 +7,21 @@ import polars as pl
 import pyarrow as pa
 
 from schemas.columns import LINE_COLUMNS, MOLECULE_COLUMNS, ROW
+from schemas.engines import SOURCES
 from screen.database.spectra_store import quantise
 from screen.database.writer import write_shard
 from screen.pipeline.context import Context
 from screen.pipeline.plan import ORDER, user_values
 from screen.pipeline.survey import CANDIDATES
 from screen.spectra.bands import band_columns
+from screen.spectra.binning import NO_LINES
 from screen.spectra.spectra import Spectra
 from screen.structures.molecules import Molecules
+from screen.structures.skeletons import starts_of
 from screen.support.arrays import Array
 
 if TYPE_CHECKING:
-    from screen.engines.engine import Engine
+    from screen.engines.router import Router
 
 
 def screen_shard(
@@ -26,7 +29,7 @@ def screen_shard(
     index: int,
     user_columns: dict[str, pl.DataType],
     columns: list[str],
-    engine: "Engine | None",
+    engine: "Router | None",
 ) -> dict[str, str]:
     """Compute a shard, and store it with these `columns`. Return its files with their checksums."""
     order = context.get(ORDER, index)
@@ -43,7 +46,6 @@ def screen_shard(
     spectrum_rows = pl.int_range(first_row, first_row + len(order), eager=True).alias(ROW)
     table = spectrum_table(spectra).with_columns(
         order["molecule_id"],
-        source=pl.lit(spectra.engine),
         level=levels,
         spectrum_row=spectrum_rows,
     )
@@ -88,6 +90,10 @@ def spectrum_table(spectra: Spectra) -> pl.DataFrame:
         pl.Series("charge", spectra.charge, pl.Int32),
         pl.Series("n_unpaired", n_unpaired, pl.Int32),
         pl.Series("absolute", spectra.absolute),
+        # Comparing is much faster than converting every row's text.
+        pl.Series("source", SOURCES).gather(
+            np.argmax([spectra.source == name for name in SOURCES], axis=0)
+        ),
         *(
             pl.Series(name, values, pl.Float32, nan_to_null=True)
             for name, values in measures.items()
@@ -97,9 +103,13 @@ def spectrum_table(spectra: Spectra) -> pl.DataFrame:
 
 def line_table(spectra: Spectra, spectrum_rows: pl.Series) -> pl.DataFrame:
     """The line lists of the rows that have one."""
-    lists = (pl.Series(list(own)) for own in zip(*spectra.lines or (), strict=True))
-    return (
-        pl.DataFrame(dict(zip(LINE_COLUMNS, (spectrum_rows, *lists), strict=True)))
-        .cast(LINE_COLUMNS)
-        .filter(pl.col("wavenumbers").list.len() > 0)
+    lines = spectra.lines or []
+    rows = np.flatnonzero(spectra.has_lines)
+    own = [lines[row] for row in rows]
+    starts = starts_of(np.array([len(wavenumbers) for wavenumbers, _ in own], np.int64))
+    lists = (
+        pl.Series(pa.LargeListArray.from_arrays(starts, np.concatenate(parts)))
+        for parts in zip(NO_LINES, *own, strict=True)
     )
+    columns = dict(zip(LINE_COLUMNS, (spectrum_rows.gather(rows), *lists), strict=True))
+    return pl.DataFrame(columns).cast(LINE_COLUMNS)

@@ -9,8 +9,7 @@ import polars as pl
 
 from schemas.columns import USER_PREFIX
 from schemas.limits import CHARGES
-from schemas.model_card import Domain
-from screen.engines.domain import known_charges, outside_domain
+from screen.engines.domain import Coverage
 from screen.pipeline import charge_sets
 from screen.pipeline.context import Context
 from screen.structures.canonical import key_words
@@ -59,7 +58,7 @@ def survey(context: Context, index: int, block: Any) -> Surveyed:
             facts["perron_root"] = for_all(molecules["perron_root"])
             facts["size"] = for_all(molecules[size_column(job.select_within)])
     candidates, facts["charges"], facts["omitted"] = assign_charges(
-        candidates, facts["groups"], context.domain, job.charges
+        candidates, facts["groups"], context.coverage, job.charges
     )
     if library.has_rows:
         facts["input_line"] = candidates["input_line"]
@@ -72,7 +71,7 @@ def survey(context: Context, index: int, block: Any) -> Surveyed:
 def assign_charges(
     candidates: pl.DataFrame,
     groups: Array,
-    domain: dict[int, Domain] | None,
+    coverage: Coverage | None,
     given: Sequence[int] | None,
     default: Sequence[int] | None = None,
 ) -> tuple[pl.DataFrame, Array, Array]:
@@ -81,9 +80,8 @@ def assign_charges(
     A row's own charge is honoured. Other rows get the `given` charges, or else the `default`
     ones, or else all that the model has.
     """
-    wanted = np.full(
-        len(candidates), charge_sets.mask_of(given or default or domain or CHARGES), np.uint8
-    )
+    usual = given or default or (coverage.charges if coverage else CHARGES)
+    wanted = np.full(len(candidates), charge_sets.mask_of(usual), np.uint8)
     if "stated_charge" in candidates.columns:
         stated = pl.col("stated_charge")
         allowed = list(given or CHARGES)
@@ -97,29 +95,27 @@ def assign_charges(
         )
         wanted = np.where(own > 0, own, wanted)
     wanted *= candidates["reason"].is_null().to_numpy()
-    if domain is None:
+    if coverage is None:
         return candidates, wanted, np.zeros_like(wanted)
-    charges = wanted & charge_sets.masks_of(known_charges(domain, groups))
+    charges = wanted & charge_sets.masks_of(coverage.known_charges(groups))
     unknown = np.flatnonzero((wanted > 0) & (charges == 0))
     # The neutral has the widest domain, so its reason says most about a molecule.
     telling = [
         0 if mask & charge_sets.mask_of([0]) else CHARGES[int(mask).bit_length() - 1]
         for mask in wanted[unknown]
     ]
-    reasons = [
-        outside_domain(domain, groups[row], q) for row, q in zip(unknown, telling, strict=True)
-    ]
+    reasons = [coverage.reason(groups[row], q) for row, q in zip(unknown, telling, strict=True)]
     candidates = candidates.with_columns(
         candidates["reason"].scatter(unknown, pl.Series(reasons, dtype=pl.String))
     )
     return candidates, charges, wanted & ~charges
 
 
-def omitted_reasons(domain: dict[int, Domain], groups: Array, omitted: Array) -> pl.DataFrame:
+def omitted_reasons(coverage: Coverage, groups: Array, omitted: Array) -> pl.DataFrame:
     """One row for each omitted charge: the candidate's position, the charge, and the reason."""
     positions, charges = charge_sets.expand(omitted)
     cases = list(zip(groups[positions].tolist(), charges.tolist(), strict=True))
-    reasons = {case: outside_domain(domain, *case) for case in set(cases)}
+    reasons = {case: coverage.reason(*case) for case in set(cases)}
     return pl.DataFrame(
         {"position": positions, "charge": charges, "reason": [reasons[case] for case in cases]},
         {"position": pl.Int64, "charge": pl.Int32, "reason": pl.String},

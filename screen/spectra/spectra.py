@@ -29,7 +29,16 @@ MOLECULE_FIELDS = (
 )
 # The attributes of `Spectra` that are also columns of a database's table.
 ROW_FIELDS = (*MOLECULE_FIELDS, "charge", "absolute", "expected_error")
-_ARRAYS = ("shares", "totals", "charge", "absolute", "expected_error", "level")
+ROW_ARRAYS = (
+    "shares",
+    "totals",
+    "charge",
+    "absolute",
+    "expected_error",
+    "level",
+    "source",
+    "molecule_of_row",
+)
 
 
 def _molecule_column(name: str) -> Any:
@@ -50,10 +59,11 @@ class Spectra:
     `intensity` is rows × bins: in km/mol where `absolute` is true, and elsewhere each band sums
     to 1. It is the product of each band's `shares` (rows × bins) and `totals` (rows × bands).
     `expected_error` is the likely low-band EMD from DFT, in cm⁻¹, or NaN. `lines` holds
-    wavenumbers (cm⁻¹) and intensities (km/mol) of every mode, where the source has them.
+    wavenumbers (cm⁻¹) and intensities (km/mol) of every mode. Both are empty for a row from the
+    MLP, and `lines` is None if no row has any.
 
-    `engine` is "mlp", "physics" or "dft". `model` is the SHA-256 of the model that predicted
-    them, and `level` each row's level of theory.
+    `source` is each row's "mlp", "physics" or "dft", and `level` its level of theory. `model` is
+    the SHA-256 of the model that predicted them.
     """
 
     shares: Array
@@ -62,7 +72,7 @@ class Spectra:
     absolute: Array
     expected_error: Array
     level: Array
-    engine: str
+    source: Array
     model: str | None
     # `Molecules`, or anything else that gives the columns MOLECULE_FIELDS by name.
     molecules: Any
@@ -83,8 +93,10 @@ class Spectra:
         return len(self.charge)
 
     def __repr__(self) -> str:
-        levels = ", ".join(np.unique(self.level))
-        return f"<Spectra: {len(self):,} from {self.engine} at {levels or 'no level'}>"
+        sources, levels = (", ".join(np.unique(each)) for each in (self.source, self.level))
+        return (
+            f"<Spectra: {len(self):,} from {sources} at {levels}>" if len(self) else "<Spectra: 0>"
+        )
 
     @cached_property
     def intensity(self) -> Array:
@@ -94,6 +106,12 @@ class Spectra:
     def known_totals(self) -> Array:
         """Rows × bands, in km/mol. NaN where a row is not absolute."""
         return np.where(self.absolute[:, None], self.totals, np.nan)
+
+    @property
+    def has_lines(self) -> Array:
+        if self.lines is None:
+            return np.zeros(len(self), bool)
+        return np.array([len(wavenumbers) > 0 for wavenumbers, _ in self.lines], bool)
 
     @property
     def n_heavy(self) -> Array:
@@ -114,8 +132,7 @@ class Spectra:
         indices = np.arange(len(self))[rows]
         return replace(
             self,
-            **{name: getattr(self, name)[indices] for name in _ARRAYS},
-            molecule_of_row=self.molecule_of_row[indices],
+            **{name: getattr(self, name)[indices] for name in ROW_ARRAYS},
             lines=self.lines and [self.lines[index] for index in indices],
             signs=None if self.signs is None else self.signs[indices],
         )
@@ -162,11 +179,16 @@ class Spectra:
         """As `curves`. Line lists are used where there are any."""
         if rendering.emission:
             self._require_absolute()
-        if self.lines is not None:
-            return np.array([rendering.of_lines(*lines, grid) for lines in self.lines])
-        return rendering.spread(
+        has_lines = self.has_lines
+        lines = self.lines or []
+        of_lines = [rendering.of_lines(*lines[row], grid) for row in np.flatnonzero(has_lines)]
+        if of_lines and has_lines.all():
+            return np.array(of_lines)
+        curves = rendering.spread(
             rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen), grid
         )
+        curves[has_lines] = np.reshape(of_lines, (-1, len(grid)))
+        return curves
 
     def _require_absolute(self) -> None:
         if not self.absolute.all():

@@ -209,11 +209,11 @@ def test_the_cluster_has_the_allocations_size_and_a_lost_gpu_stops_nothing(monke
         host = start_host(list, environment, max_restarts=0)
         ray.kill(host)
         local = load_engine(Model(), "mlp")
-        asked = (molecules_of(PYRENE), np.array([0]), np.array([1]), "b3lyp/4-31g")
+        asked = (molecules_of(PYRENE), np.array([0]), np.array([1]), "b3lyp/6-31g*")
         with pytest.raises(JobError, match="the GPU is lost"):
             RemoteMlpEngine(local, host, may_use_cpu=False).predict(*asked)
         on_cpu = RemoteMlpEngine(local, host, may_use_cpu=True).predict(*asked)
-        np.testing.assert_array_equal(on_cpu.intensity, screen.predict(PYRENE, 1).intensity)
+        np.testing.assert_array_equal(on_cpu.intensity, screen.predict(PYRENE, 1, "mlp").intensity)
 
 
 def test_a_read_only_install_and_home(tmp_path):

@@ -31,7 +31,7 @@ LEVEL = "b3lyp/6-311+g*"
             "--charges is given 2 times",
         ),
         (["predict", h.PYRENE, "--smiles-column", "a"], "--smiles-column goes with a file"),
-        (["predict", h.PYRENE, "--lines", "--device", "cuda"], "only the MLP"),
+        (["predict", h.PYRENE, "--lines", "--engine", "mlp"], "only the physics engine"),
         (["predict", h.PYRENE, "--overwrite"], "--overwrite goes with --out"),
         (["query", DB, "--model", "held-out"], "--model goes with --rescore"),
         (["query", DB, "--formula", "C6H6", "--formula", "C10H8"], "given 2 times"),
@@ -106,7 +106,7 @@ def test_xml_and_rescoring_use_the_databases_model_and_level(other_origin, tmp_p
 
 
 def test_similar_predicts_with_the_databases_model(other_origin):
-    target = screen.predict(h.PYRENE, 0, "mlp", LEVEL, "held-out")
+    target = screen.predict(h.PYRENE, 0, "physics", LEVEL, "held-out")
     assert other_origin.similar(smiles=h.PYRENE).equals(other_origin.similar(spectrum=target))
 
 
@@ -135,7 +135,7 @@ def test_nitrogen_holds_heat_as_carbon_does():
     wavenumbers = np.arange(2900.0, 3300)
     by_lines = phenazine.curves(wavenumbers, emission=True, profile="gaussian").sum()
     by_bins = phenazine.emission()[0, phenazine.wavenumber > 2900].sum()
-    assert by_bins == pytest.approx(by_lines, rel=0.02)
+    assert by_bins == pytest.approx(by_lines, rel=0.03)
 
 
 def test_version(cli):

@@ -60,7 +60,11 @@ def test_another_cube_of_the_same_name_does_not_replace_the_maps(cli, benzenoids
     header = fits.Header({"CUNIT3": "um", "CRPIX3": 1, "CRVAL3": 5.2, "CDELT3": microns[1] - 5.2})
     header["BUNIT"] = "Jy"
     for charge in (0, 1):
-        flux = benzenoids.spectra([300], charge).curves(1e4 / microns, emission=True)[0]
+        flux = (
+            benzenoids.spectra(range(300, 400), charge)
+            .curves(1e4 / microns, emission=True)
+            .sum(axis=0)
+        )
         (tmp_path / str(charge)).mkdir()
         fits.writeto(
             tmp_path / f"{charge}/cube.fits", flux[:, None, None] * np.ones((2, 2)), header

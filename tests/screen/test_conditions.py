@@ -124,6 +124,7 @@ def test_counts_among_the_benzenoids_of_six_hexagons(table, text, n_rows):
     ],
 )
 def test_band_ratios_are_ratios_of_emission(table, text, spelt_out):
+    table = table.filter(pl.col("emission_11_2") > 0)
     assert 0 < count(table, text) == count(table, spelt_out) < len(table)
 
 

@@ -31,12 +31,12 @@ def rerun(folder, **changes):
 def test_stored_spectra_are_the_predictions_within_a_tenth_of_a_wavenumber(benzenoids, charge):
     ids = np.random.default_rng(0).permutation(446)
     stored = benzenoids.spectra(ids, charge)
-    predicted = screen.predict(stored.smiles, charge)
-    for band in BANDS:
-        assert emd(stored.intensity, predicted.intensity, band).mean() < 0.1
-        np.testing.assert_allclose(
-            stored.intensity[:, band].sum(1), predicted.intensity[:, band].sum(1), rtol=1e-3
-        )
+    for engine in ("mlp", "physics"):
+        own = stored.take(stored.source == engine)
+        predicted = screen.predict(own.smiles, charge, engine)
+        for band in BANDS:
+            assert emd(own.intensity, predicted.intensity, band).mean() < 0.1
+        np.testing.assert_allclose(own.totals, predicted.totals, rtol=1e-3)
     assert (
         stored.structure_key.tolist()
         == benzenoids.query("charge = 0")["structure_key"][ids].to_list()
@@ -61,8 +61,8 @@ def test_shard_size_does_not_change_the_contents(benzenoids, tmp_path):
     assert (
         emd(
             other.spectra(range(446), 1).intensity, benzenoids.spectra(range(446), 1).intensity
-        ).max()
-        < 0.05
+        ).mean()
+        < 0.01
     )
 
 
@@ -114,11 +114,13 @@ def test_a_repair_that_cannot_make_a_stored_column_is_refused(copy):
     assert not (copy / "table/part-000000.parquet").exists()
 
 
-def test_a_model_whose_other_engine_changed_still_repairs(copy, benzenoids, tmp_path):
+def test_a_model_whose_other_engine_changed_still_repairs(tmp_path):
+    job = {"max_hexagons": 3, "engine": "mlp"}
+    whole = screen_in_process(tmp_path / "db", **job).query()
     model = shutil.copytree(Model().folder, tmp_path / "model")
     shutil.copy(Model("held-out").folder / "physics.safetensors", model)
-    (copy / "table/part-000001.parquet").unlink()
-    assert rerun(copy, model=model).query().equals(benzenoids.query())
+    (tmp_path / "db/table/part-000000.parquet").unlink()
+    assert screen_in_process(tmp_path / "db", model=model, **job).query().equals(whole)
 
 
 def test_a_newer_format_is_refused(copy):

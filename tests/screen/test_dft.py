@@ -180,14 +180,14 @@ def test_molecules_come_from_any_file_or_selection(cli, benzenoids, tmp_path):
     (tmp_path / "a.csv").write_text(
         f"smiles;charge;multiplicity\n{h.NAPHTHALENE};2;3\nwrong;;\nN#Cc1ccccc1;;\n"
     )
-    written, notes = names("a.csv")
+    written, notes = names("a.csv", "--level", "b3lyp/4-31g")
     assert written == ["neutral.gjf", "triplet_dication.gjf"]
     assert "line 3: not a valid SMILES" in notes
     (tmp_path / "a.xyz").write_text(f"18\ncharge=-1\n{embed(h.NAPHTHALENE).xyz_lines()}")
-    assert names("--input", "a.xyz", "--level", "b3lyp/6-31g*")[0] == ["6-31gd_anion.gjf"]
+    assert names("--input", "a.xyz")[0] == ["6-31gd_anion.gjf"]
     database = ("--db", benzenoids.folder.root, "--where", "charge = 1")
     for selection in (("--id", 3), ("--formula", "C16H10"), ("--smiles", h.PYRENE)):
-        assert names(*database, *selection)[0] == ["cation.gjf"]
+        assert names(*database, *selection)[0] == ["6-31gd_cation.gjf"]
     assert len(names(*database, "--smarts", h.PYRENE, "--limit", 2)[0]) == 2
 
 

@@ -105,7 +105,7 @@ def test_every_row_is_accounted_for(tmp_path):
         ("b,C1=CC=C2C=CC=CC2=C1,cation", "the same as line 2"),
         (f"c,{h.NAPHTHALENE},", None),
         ("d,not a molecule,0", "not a valid SMILES"),
-        (f"e,{h.NAPHTHOL},1", "no cation with: hydroxyl group"),
+        (f"e,{h.NAPHTHOL},2", "not proven on dications with: hydroxyl group"),
         (f"f,{h.NAPHTHOL},", None),
         (f"g,{h.PYRENE},3", "outside -1 to 2"),
         (f"h,{h.PYRENE},0.5", "cannot read the charge '0.5'"),
@@ -137,16 +137,14 @@ def test_every_row_is_accounted_for(tmp_path):
         (0, -1, "c"),
         (0, 0, "c"),
         (0, 2, "c"),
+        (1, -1, "f"),
         (1, 0, "f"),
+        (1, 1, "f"),
         (2, 1, "j"),
         (3, 2, "p"),
     ]
     assert database.table.collect()["molecule_id", "charge", "user_name"].rows() == stored
-    assert database.omitted_charges.collect()["molecule_id", "charge"].rows() == [
-        (1, -1),
-        (1, 1),
-        (1, 2),
-    ]
+    assert database.omitted_charges.collect()["molecule_id", "charge"].rows() == [(1, 2)]
 
 
 @pytest.mark.parametrize("limit", [None, 30])

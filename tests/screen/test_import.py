@@ -100,7 +100,9 @@ def test_wrong_files_get_their_cause(tmp_path, name, text, message):
 
 
 def test_orca_outputs_keep_their_level_and_its_scale_factors(tmp_path):
-    (ours,) = write_inputs(make_tasks([Request(h.NAPHTHALENE, [1])]), "orca", tmp_path).inputs
+    (ours,) = write_inputs(
+        make_tasks([Request(h.NAPHTHALENE, [1], "b3lyp/4-31g")]), "orca", tmp_path
+    ).inputs
     theirs = "! UKS PBE0 def2-SVP Freq\n* xyzfile 1 2 a.xyz"
     wavenumbers, intensities = np.linspace(200, 3200, 48), np.arange(48.0)
     outputs = {

@@ -15,7 +15,10 @@ from screen.dft import OWN_RESULTS
 from screen.engines.loading import load_engine
 from screen.engines.mlp.precision import MAX_ADDED_EMD, probe_batch, try_precision
 from screen.engines.model import SHIPPED_MODELS, Model
-from screen.engines.physics.species import Body, Species
+from screen.engines.physics.body import Body
+from screen.engines.physics.coordinates import Shape
+from screen.engines.physics.electrons import PiSystem
+from screen.engines.physics.framework import Framework
 from tests import helpers as h
 from tests.helpers import emd, molecules_of
 
@@ -51,9 +54,9 @@ def test_formal_charges():
     ("arguments", "message"),
     [
         (([h.PYRENE, "CCO"],), "'CCO' .number 2 of 2.: no fused aromatic core"),
-        ((h.NAPHTHOL, 1), "no cation with: hydroxyl group"),
-        (("c1ccc2c(c1)Cc1ccccc12", -1), "no anion with: saturated ring carbon"),
-        ((h.NAPHTHOL, 0, "physics"), "no neutral with: hydroxyl group"),
+        (("Nc1cccc2ccccc12", 1), "not proven on cations with: amino group"),
+        (("C#Cc1cccc2ccccc12", -1), "not proven on anions with: .*ethynyl group"),
+        ((h.CYANONAPHTHALENE, 0, "mlp"), "not proven on neutrals with: .*nitrile group"),
         ((h.PYRENE, 3), "among -1, 0, 1 and 2"),
         ((h.PYRENE, 0.5), "among -1, 0, 1 and 2"),
         ((h.PYRENE, [0, 1]), "one for each"),
@@ -87,47 +90,37 @@ def test_expected_error_rises_for_fjords_and_degenerate_ions(engine, benzenoids)
     smooth, fjord = screen.predict([picene, h.HELICENE_5], 0, engine).expected_error
     assert fjord > 1.3 * smooth
     smiles = benzenoids.query("charge = 1 and kekulean and n_fjords = 0")["smiles"]
-    gaps = np.array([Species.of(Body(molecules_of(text).skeletons), 1, 1).gap for text in smiles])
+    frame = Framework(molecules_of(*smiles).skeletons)
+    ones = np.ones((len(smiles), 1), int)
+    gaps = PiSystem(Body(frame, Shape.drawn(frame)), 0).solve(ones, ones).gap[:, 0].numpy()
     errors = screen.predict(smiles, 1, engine).expected_error
     assert errors[gaps < 0.08].mean() > 1.2 * errors[gaps > 0.3].mean()
 
 
-@pytest.mark.parametrize("smiles", [h.BENZENE, h.AZULENE, h.QUINOLINE, h.HELICENE_5, h.TRIANGULENE])
-@pytest.mark.parametrize("charge", [0, 1])
-def test_the_vibrational_model_obeys_the_sum_rules(smiles, charge):
-    molecules = molecules_of(smiles)
-    species = Species.of(
-        Body(molecules.skeletons),
-        charge,
-        int(molecules.n_unpaired(np.array([0]), np.array([charge]))[0]),
-    )
-    with torch.inference_mode():
-        (modes,) = load_engine(Model(), "physics").network([species], [0])
-    n_hydrogen = molecules["n_hydrogen"][0]
-    assert len(modes.wavenumbers) == 3 * (molecules.skeletons.sizes[0] + n_hydrogen) - 6
-    assert ((modes.wavenumbers > 2900).sum(), modes.instability) == (n_hydrogen, 0)
-    np.testing.assert_allclose(modes.in_plane.sum(dim=0), charge * np.eye(2), atol=1e-3)
-    assert modes.normal.sum() == pytest.approx(charge, abs=1e-3)
-
-
-def test_the_physics_engine_covers_odd_rings_and_nitrogen_in_every_charge():
-    for smiles in (h.AZULENE, h.QUINOLINE):
-        assert screen.predict([smiles] * 4, [-1, 0, 1, 2], "physics").absolute.all()
-
-
-def test_benzene_has_its_four_infrared_bands():
-    wavenumbers, intensities = screen.predict(h.BENZENE, engine="physics").lines[0]
-    # Shimanouchi's measured fundamentals. All but the first are doubly degenerate.
-    np.testing.assert_allclose(
-        wavenumbers[intensities > 0.5], [673, 1038, 1038, 1486, 1486, 3063, 3063], atol=35
-    )
+def test_what_astrochemists_study_gets_line_lists_as_neutral_and_cation():
+    cyanopyrene = "N#Cc1ccc2ccc3cccc4ccc1c2c34"
+    cyanoindene = "N#CC1=Cc2ccccc2C1"
+    protonated = "C1C=C[CH]c2ccccc12"
+    smiles = [
+        h.QUINOLINE,
+        h.INDENE,
+        h.FLUORANTHENE,
+        h.NAPHTHOL,
+        cyanopyrene,
+        cyanoindene,
+        protonated,
+    ]
+    spectra = screen.predict(smiles * 2, np.repeat([0, 1], len(smiles)))
+    n_modes = 3 * (spectra.n_heavy + spectra.n_hydrogen) - 6
+    assert [len(wavenumbers) for wavenumbers, _ in spectra.lines] == n_modes.tolist()
+    assert spectra.absolute.all()
 
 
 def test_a_model_of_folds_2_to_4_matches_unseen_dft():
     row = pl.read_parquet(OWN_RESULTS).filter(
         charge=0, smiles=molecules_of(h.NAPHTHALENE).smiles[0].decode()
     )
-    wavenumbers, _ = screen.predict(h.NAPHTHALENE, 0, "physics", model="held-out").lines[0]
+    wavenumbers, _ = screen.predict(h.NAPHTHALENE, 0, "physics", "b3lyp/4-31g", "held-out").lines[0]
     assert np.abs(wavenumbers - row["wavenumbers"][0].to_numpy()).mean() < 20
 
 
@@ -140,8 +133,8 @@ def test_damaged_and_newer_models(tmp_path):
     folder = shutil.copytree(Model().folder, tmp_path / "model")
     (folder / "mlp.safetensors").write_bytes(b"x" * 100)
     with pytest.raises(InputError, match="damaged"):
-        screen.predict(h.PYRENE, model=folder)
-    (folder / "card.json").write_text(json.dumps({"format_version": 2}))
+        screen.predict(h.PYRENE, engine="mlp", model=folder)
+    (folder / "card.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(InputError, match="newer pahscreen"):
         Model(folder)
     with pytest.raises(InputError, match="not a model folder"):

@@ -30,13 +30,16 @@ def test_every_distance_equals_scipys():
     )
 
 
-def test_spectra_know_their_engine_model_and_level(benzenoids):
+def test_spectra_know_their_source_model_and_level(benzenoids):
     stored = benzenoids.spectra([1, 2], 1)
-    assert (stored.engine, stored.model) == ("mlp", screen.predict(h.PYRENE).model)
-    assert stored.level.tolist() == ["b3lyp/4-31g"] * 2
-    other = screen.predict(h.PYRENE, engine="physics", model="held-out")
-    assert (other.engine, other.model) == ("physics", Model("held-out").hash)
-    assert repr(other) == "<Spectra: 1 from physics at b3lyp/4-31g>"
+    assert (stored.source.tolist(), stored.model) == (
+        ["physics"] * 2,
+        screen.predict(h.PYRENE).model,
+    )
+    assert stored.level.tolist() == ["b3lyp/6-31g*"] * 2
+    other = screen.predict(h.PYRENE, engine="mlp", level="b3lyp/4-31g", model="held-out")
+    assert other.model == Model("held-out").hash
+    assert repr(other) == "<Spectra: 1 from mlp at b3lyp/4-31g>"
     assert repr(benzenoids).endswith("1,784 spectra of 446 molecules>")
 
 

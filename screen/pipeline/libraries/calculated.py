@@ -53,7 +53,7 @@ class Calculated(UserFile):
             absolute=candidates["absolute"].to_numpy(),
             expected_error=np.full(len(candidates), np.nan, np.float32),
             level=candidates["level"].fill_null(UNKNOWN_LEVEL).to_numpy(),
-            engine=DFT,
+            source=np.broadcast_to(DFT, len(candidates)),
             model=None,
             molecules=molecules,
             molecule_of_row=np.arange(len(candidates)),
