@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-import screen
 from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
 from schemas.engines import PHYSICS
 from schemas.limits import CHARGES
 from screen.engines.devices import one_thread
+from screen.engines.model import Model
+from screen.engines.prediction import predict_rows
 from screen.structures.molecules import Molecules
 from screen.structures.sampling import Sampler
 from screen.support.allocation import count_cpus
@@ -56,8 +57,9 @@ def physics(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 
 def _milliseconds(n_carbon: int, count: int) -> float:
-    """For each spectrum, on one core, from SMILES in four charges."""
-    skeletons = Sampler(9, (n_carbon, n_carbon)).draw(np.arange(count))[0]
-    smiles = np.repeat(Molecules(skeletons).smiles.astype(str), len(CHARGES)).tolist()
-    work = partial(screen.predict, smiles, np.tile(CHARGES, count), PHYSICS)
-    return 1e3 * measure.best_of(work, 2) / len(smiles)
+    """For each spectrum, on one core, of molecules in four charges."""
+    molecules = Molecules(Sampler(9, (n_carbon, n_carbon)).draw(np.arange(count))[0])
+    rows = np.repeat(np.arange(len(molecules)), len(CHARGES))
+    charges = np.tile(CHARGES, len(molecules))
+    work = partial(predict_rows, molecules, rows, charges, Model(), PHYSICS, None)
+    return 1e3 * measure.best_of(work, 2) / len(rows)
