@@ -22,7 +22,7 @@ from screen.engines.devices import one_thread
 from screen.engines.model import Model
 from screen.formats.references.table import References
 from screen.spectra.bands import WINDOWS
-from screen.spectra.binning import join_bands, overlap_matrix
+from screen.spectra.binning import overlap_matrix
 from screen.spectra.cascade import emit_bins
 from screen.training.evaluation import Evaluation, evaluate
 from screen.training.splits import pooled
@@ -109,10 +109,8 @@ def real_test(model: Model, references: References) -> pl.DataFrame:
     shares = references.spectra.shares
     totals = references.spectra.totals
     n_carbon = references.molecules["n_carbon"]
-    n_hydrogen = references.molecules["n_hydrogen"]
-    n_heavy = references.molecules.skeletons.sizes
     # Every row gets the same ratio of bands, so that knowing it cannot give neutrals away.
-    emission = emit_bins(join_bands(shares, np.ones_like(totals) * [1, 0.5]), n_heavy, n_hydrogen)
+    emission = emit_bins(shares, np.ones_like(totals) * [1, 0.5], references.spectra.emitters)
     window = Window.between(1e4 / 1750, 20)
     treatment = Treatment()
     full = classifier_for(window, treatment, model).probabilities(

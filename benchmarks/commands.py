@@ -12,8 +12,8 @@ import polars as pl
 import screen
 from benchmarks import measure
 from benchmarks.workspace import Workspace
-from screen.database.spectra_store import intensity_of
-from screen.spectra.cascade import emit_bins
+from schemas.columns import EMITTER_COLUMNS
+from screen.spectra.cascade import Emitters, emit_bins
 
 _OVALENE = "c1cc2ccc3cc4ccc5ccc6ccc7cc8ccc1c1c2c3c2c4c5c6c7c2c81"
 # The largest database has only neutrals.
@@ -105,9 +105,9 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
         for case in _ON_A_DATABASE:
             rows += _timed(case, name, values | {"db": workspace.database(name)}, workspace)
     database = screen.open(workspace.database("million"))
-    sizes = database.query(columns="n_carbon, n_hydrogen", limit=workspace.million).to_numpy().T
-    intensity = intensity_of(*database.store.stored(slice(0, workspace.million)))
-    seconds = measure.best_of(lambda: emit_bins(intensity, sizes[0], sizes[1]), 1)
+    emitters = Emitters.of(database.table.head(workspace.million).select(EMITTER_COLUMNS).collect())
+    shares, totals = database.store.shares_and_totals(np.arange(workspace.million))
+    seconds = measure.best_of(lambda: emit_bins(shares, totals, emitters), 1)
     rows.append({"task": "cascade of a million", "input": "million", "python_seconds": seconds})
     return {"commands": pl.DataFrame(rows)}
 

@@ -19,6 +19,7 @@ def command(
     energy_ev: Annotated[
         float | None, Option("--energy", help="Write emission after this many eV.")
     ] = None,
+    field: options.Field = None,
     model: options.OtherModel = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -31,6 +32,7 @@ def command(
             out,
             columns=columns,
             energy_ev=energy_ev,
+            field=field,
             model=model,
             overwrite=overwrite,
             report=report,

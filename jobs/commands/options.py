@@ -1,15 +1,11 @@
 """Options that several subcommands share."""
 
-import os
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from schemas.errors import InputError, refuse_options
-
-_MOLECULE_SUFFIX = re.compile(r"\.(smi|smiles|txt|csv|tsv|parquet|sdf|mol2?|xyz|gz|xlsx)$")
 
 Molecules = Annotated[list[str] | None, Argument(metavar="SMILES... | FILE")]
 Input = Annotated[Path | None, Option(help="A SMILES, CSV, TSV, Parquet, SDF or XYZ file.")]
@@ -40,9 +36,6 @@ Within = Annotated[
     Option(help="Select within each n_carbon, n_rings or size_class (<50, 50-99, 100+)."),
 ]
 
-MaxHexagons = Annotated[int | None, Option(help="Enumerate benzenoids up to this many hexagons.")]
-
-
 Tables = Annotated[
     list[Path], Argument(metavar="TABLE...", help="Training tables, as `import` writes.")
 ]
@@ -59,6 +52,10 @@ Columns = Annotated[
 ]
 
 Energy = Annotated[float | None, Option(help="The absorbed photon's energy in eV; 6.")]
+Field = Annotated[
+    str | None,
+    Option(help="What heats the molecules: such as 8eV, 17000K, isrf, or a star's spectrum file."),
+]
 Shift = Annotated[
     float | None,
     Option(help="Added to the model's wavenumbers, in cm-1; -15 against observations, else 0."),
@@ -75,17 +72,14 @@ def smiles_or_file(
     arguments: list[str] | None, input: Path | None, **columns: str | None
 ) -> tuple[list[str], Path | None]:
     """A single argument may name a file, as --input does."""
+    from schemas.job import names_a_file
+
     smiles = arguments or []
-    if input is None and len(smiles) == 1 and _names_a_file(smiles[0]):
+    if input is None and len(smiles) == 1 and names_a_file(smiles[0]):
         return [], Path(smiles[0])
     if input is None:
         refuse_options("goes with a file", **columns)
     return smiles, input
-
-
-def _names_a_file(text: str) -> bool:
-    # Unlike Path's, this test takes text that is too long to be a file's name.
-    return bool(_MOLECULE_SUFFIX.search(text.lower())) or os.path.isfile(text)  # noqa: PTH113
 
 
 def parse_interval(text: str) -> tuple[float, float]:

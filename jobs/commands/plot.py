@@ -15,9 +15,10 @@ def command(
     unit: Annotated[str | None, Option(help="um (the default) or cm-1.")] = None,
     span: Annotated[str | None, Option("--range", metavar="MIN:MAX", help="In that unit.")] = None,
     emission: Annotated[
-        bool, Option("--emission", help="Implied by --energy and --temperature.")
+        bool, Option("--emission", help="Implied by --energy, --field and --temperature.")
     ] = False,
     energy: options.Energy = None,
+    field: options.Field = None,
     temperature: Annotated[
         str | None, Option(help="cascade (the default), peak, or kelvin.")
     ] = None,
@@ -40,7 +41,8 @@ def command(
         fwhm=fwhm,
         shift=shift,
     )
-    if emission or energy is not None or temperature is not None:
+    draws_spectra = kind not in ("density", "structures")
+    if emission or energy is not None or temperature is not None or (field and draws_spectra):
         rendering["emission"] = True
     axes = options.given(unit=unit, x=x, y=y, log_x=log_x, log_y=log_y)
     if span is not None:
@@ -52,7 +54,7 @@ def command(
     opened = screen.open(database)
     output = Output(out, overwrite, opened.manifest.origin)
     check_figure_output(output)
-    save_figure(opened.plot(kind, **selection, **rendering, **axes), output)
+    save_figure(opened.plot(kind, field=field, **selection, **rendering, **axes), output)
     print(out)
 
 

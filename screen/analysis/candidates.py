@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from schemas.columns import ATOM_COUNTS, ROW
+from schemas.columns import EMITTER_COLUMNS, ROW
 from schemas.errors import InputError
 from schemas.limits import SIZE_CLASS_NAMES
 from screen.analysis.nonnegative import solve
@@ -14,8 +14,10 @@ from screen.analysis.preparation import Prepared
 from screen.analysis.source import Source
 from screen.database.query import Expressions, collect
 from screen.database.reader import Reader
-from screen.database.scanning import emission_of, scan
+from screen.database.scanning import scan
 from screen.database.selection import Selection
+from screen.spectra.cascade import Emitters, emit_bins
+from screen.spectra.fields import Field
 from screen.support.arrays import Array
 from screen.support.progress import Report
 
@@ -73,7 +75,7 @@ def load_candidates(
 ) -> Candidates:
     """One cascade over the database. Everything after it works on these few bins."""
     table = Selection(where).matching(database).filter("absolute")
-    rows = collect(table.select(ROW, "charge", "n_carbon", *ATOM_COUNTS).head(MAX_ROWS + 1))
+    rows = collect(table.select(ROW, "charge", "n_carbon", *EMITTER_COLUMNS).head(MAX_ROWS + 1))
     if not 0 < len(rows) <= MAX_ROWS:
         raise InputError(f"fit needs 1 to {MAX_ROWS:,} rows with absolute intensities: see --where")
     errors = np.hypot(whole.errors[0], _ERROR_FLOOR * whole.bands.max())
@@ -86,11 +88,13 @@ def load_candidates(
     done = 0
 
     def weighted(part: pl.DataFrame, shares: Array, totals: Array) -> tuple[Array, Array]:
-        bands = emission_of(part, shares, totals, source.treatment.energy) @ response
+        bands = emit_bins(
+            shares, totals, Emitters.of(part), Field.of(source.treatment.energy), onto=response
+        )
         own = np.linalg.norm(bands, axis=1) + np.float32(1e-30)
         return bands / own[:, None], own
 
-    for part, own in scan(database, rows, weighted):
+    for part, own in scan(database.store, rows, weighted):
         columns[done : done + len(own)] = part
         lengths[done : done + len(own)] = own / errors.min()
         done += len(own)

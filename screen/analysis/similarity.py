@@ -7,15 +7,17 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from schemas.columns import ATOM_COUNTS, ROW
+from schemas.columns import EMITTER_COLUMNS, ROW
 from schemas.engines import EngineChoice
 from schemas.errors import InputError, refuse_options
 from schemas.grid import BAND_OF_BIN, CENTRES, N_LOW_BINS
 from screen.database.query import Expressions, collect
 from screen.database.reader import Reader
-from screen.database.scanning import emission_of, scan
+from screen.database.scanning import scan
 from screen.database.selection import Selection, rows_of_molecules
+from screen.spectra.cascade import Emitters, emit_bins
 from screen.spectra.distance import distances_from
+from screen.spectra.fields import Field
 from screen.spectra.spectra import Spectra
 from screen.support.arrays import Array
 from screen.support.quantities import spectral_range
@@ -66,7 +68,7 @@ def similar(
         best = np.flatnonzero(distances <= np.partition(distances, last)[last])
         return pl.DataFrame([rows[ROW][best], pl.Series("distance", distances[best])])
 
-    parts = list(scan(database, collect(table.select(ROW, *ATOM_COUNTS)), nearest))
+    parts = list(scan(database.store, collect(table.select(ROW, *EMITTER_COLUMNS)), nearest))
     if not parts:
         raise InputError("no row matches, so there is nothing to compare with")
     best = pl.concat(parts).filter(pl.col("distance").is_finite()).sort("distance", ROW).head(limit)
@@ -146,6 +148,8 @@ def _in_emission(
     response = prepared.window.response(treatment)[:, inside]
 
     def convert(rows: pl.DataFrame, shares: Array, totals: Array) -> Array:
-        return (emission_of(rows, shares, totals, treatment.energy) @ response).clip(0)
+        return emit_bins(
+            shares, totals, Emitters.of(rows), Field.of(treatment.energy), onto=response
+        ).clip(0)
 
     return _Comparison(wavenumbers[inside], prepared.bands[0, inside].clip(0), convert, True)

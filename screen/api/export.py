@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from schemas.columns import ROW
+from schemas.engines import DFT
 from schemas.errors import InputError, refuse_options
 from screen.database.query import Expressions, chosen_columns
 from screen.database.reader import Reader
@@ -14,7 +15,6 @@ from screen.database.selection import Selection
 from screen.formats.outputs import Output
 from screen.formats.saving import save_tables
 from screen.support.progress import Report
-from screen.support.quantities import magnitude
 
 if TYPE_CHECKING:
     from screen.spectra.binning import LineList
@@ -45,6 +45,8 @@ def export(
         refuse_options("goes with .parquet and .csv", columns=columns)
     if suffix not in (".ecsv", ".fits"):
         refuse_options("goes with .ecsv and .fits", energy_ev=energy_ev)
+    if suffix in (".smi", ".sdf", ".xyz", ".xml") and not (selection.where or selection.sort):
+        refuse_options(f"has no effect on a {suffix} file", field=database.field)
     if suffix != ".xml":
         refuse_options("goes with .xml", model=model)
     output = Output(out, overwrite)
@@ -84,11 +86,12 @@ def export(
             write_pahdb(whole, line_lists, predicted, partial, report)
         else:
             from screen.formats.export.spectra import DESCRIBED_COLUMNS, write_spectra
+            from screen.spectra.fields import chosen_field
 
-            photon_ev = magnitude(energy_ev, "eV", "energy_ev", spectral=True)
+            field = chosen_field(database.field, energy_ev)
             described = database.rows(rows, DESCRIBED_COLUMNS)
             convention = database.manifest.frequency_convention
-            write_spectra(database.spectra_at(rows), described, convention, partial, photon_ev)
+            write_spectra(database.spectra_at(rows), described, convention, partial, field)
     return len(rows)
 
 
@@ -98,7 +101,7 @@ def _line_lists(
     """The stored line lists, or else the physics engine's, and whether they are predicted."""
     stored = database.spectra_at(rows[ROW])
     if stored.lines and stored.has_lines.all() and stored.absolute.all() and model is None:
-        return stored.lines, database.is_predicted
+        return stored.lines, bool((stored.source != DFT).any())
     from screen.analysis.origin import model_of
     from screen.analysis.rescoring import physics_of
 

@@ -4,7 +4,7 @@ A number that has a unit may also be an astropy Quantity.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 
 class SelectionOptions(TypedDict, total=False):
@@ -29,6 +29,7 @@ class PlotOptions(SelectionOptions, total=False):
     log_y: bool
     emission: bool
     energy_ev: float
+    field: Any
     temperature: Literal["cascade", "peak"] | float
     profile: Literal["lorentzian", "gaussian", "drude"]
     fwhm: float

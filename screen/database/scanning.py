@@ -7,11 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from schemas.columns import ROW
-from screen.database.reader import Reader
-from screen.database.spectra_store import intensity_of
-from screen.spectra.cascade import emit_bins
+from screen.database.spectra_store import SpectraStore, scaled_totals
 from screen.support.allocation import count_cpus
 from screen.support.arrays import Array
 
@@ -21,33 +20,26 @@ _MAX_THREADS = 4
 
 
 def scan(
-    database: Reader, rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
+    store: SpectraStore, rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
 ) -> Iterator[_Result]:
-    """Call `work` with each shard's part of `rows`, its uint16 shares and its totals, in order.
+    """Call `work` with each shard's part of `rows`, its shares and its totals, in order.
 
-    `rows` must ascend in `spectrum_row`. Decompression and the kernels release the GIL.
+    The shares are the stored integers, and the totals are scaled to make km/mol of them. `rows`
+    must ascend in `spectrum_row`. Decompression and the kernels release the GIL.
     """
+    if rows.is_empty():
+        return
     numbers = rows[ROW].to_numpy()
-    size = database.manifest.rows_per_shard
-    store = database.store
-    bounds = np.unique(np.searchsorted(numbers, np.arange(database.manifest.n_shards + 1) * size))
+    shard_starts = np.arange(0, numbers[-1] + 1, store.rows_per_shard)
+    bounds = np.union1d(np.searchsorted(numbers, shard_starts), len(numbers))
 
     def run(first: int, end: int) -> _Result:
-        own = numbers[first:end]
-        shares, totals = store.stored(slice(own[0], own[-1] + 1))
-        if len(own) < len(shares):
-            shares = shares[own - own[0]]
-            totals = totals[own - own[0]]
-        return work(rows[first:end], shares, totals)
+        shares, totals = store.ascending(numbers[first:end])
+        return work(rows[first:end], shares, scaled_totals(totals))
 
     n_threads = min(count_cpus(), _MAX_THREADS)
     spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-    with ThreadPoolExecutor(n_threads) as threads:
+    # The library's own threads would only compete with ours.
+    with ThreadPoolExecutor(n_threads) as threads, threadpool_limits(1, "blas"):
         while wave := list(islice(spans, 16 * n_threads)):
             yield from threads.map(run, *zip(*wave, strict=True))
-
-
-def emission_of(rows: pl.DataFrame, shares: Array, totals: Array, energy_ev: float) -> Array:
-    """The cascade of stored spectra. `rows` needs the columns ATOM_COUNTS."""
-    n_heavy, n_hydrogen = (rows[name].to_numpy() for name in ("n_heavy", "n_hydrogen"))
-    return emit_bins(intensity_of(shares, totals), n_heavy, n_hydrogen, energy_ev)

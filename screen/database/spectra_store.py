@@ -11,7 +11,6 @@ from schemas.errors import InputError
 from schemas.grid import BAND_NAMES, BAND_OF_BIN, CENTRES, EDGES, N_BINS
 from screen.database.folder import Folder
 from screen.database.layout import SPECTRA
-from screen.spectra.binning import join_bands
 from screen.support.arrays import Array
 
 SHARE_SCALE = 65535
@@ -28,9 +27,9 @@ def quantise(shares: Array) -> Array:
     return stored
 
 
-def intensity_of(shares: Array, totals: Array) -> Array:
-    """From what is stored to km/mol."""
-    return join_bands(shares, totals / np.float32(SHARE_SCALE))
+def scaled_totals(totals: Array) -> Array:
+    """What stored shares are multiplied by to give km/mol."""
+    return totals / np.float32(SHARE_SCALE)
 
 
 def encode_group(n_rows: int, rows_per_shard: int) -> dict[str, memoryview]:
@@ -101,6 +100,7 @@ class SpectraStore:
             self._totals = zarr.open_array(folder.path(f"{SPECTRA}/totals"), mode="r")
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise self._damaged from error
+        self.rows_per_shard = self._totals.chunks[0]
 
     def stored(self, rows: Array | slice) -> tuple[Array, Array]:
         """The rows' quantised shares and their totals."""
@@ -113,6 +113,16 @@ class SpectraStore:
         if np.isnan(totals).any() or not shares.max(axis=1, initial=0).all():
             raise self._damaged
         return shares, totals
+
+    def ascending(self, rows: Array) -> tuple[Array, Array]:
+        """As `stored`, for ascending rows of one shard. A slice is read much faster than a list."""
+        span = slice(rows[0], rows[-1] + 1)
+        n_spanned = span.stop - span.start
+        if len(rows) * _ROWS_PER_CHUNK < n_spanned:
+            return self.stored(rows)
+        shares, totals = self.stored(span)
+        wanted = rows - rows[0] if len(rows) < n_spanned else slice(None)
+        return shares[wanted], totals[wanted]
 
     def shares_and_totals(self, rows: Array) -> tuple[Array, Array]:
         """As `Spectra` holds them."""

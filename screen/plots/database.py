@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from schemas.columns import ATOM_COUNTS, ROW
+from schemas.columns import EMITTER_COLUMNS, ROW
 from schemas.errors import InputError, refuse_options
 from screen.database.query import collect
 from screen.database.reader import Reader
@@ -31,6 +31,7 @@ def plot(
     y: str | None = None,
     log_x: bool | None = None,
     log_y: bool | None = None,
+    field: Any = None,
     **options: Any,
 ) -> Figure:
     """The work of `Database.plot`. Other options are the fields of `Rendering`."""
@@ -42,13 +43,17 @@ def plot(
     if kind in ("density", "sum") and selection.limit is None:
         refuse_options(f"{no_effect}, unless --limit is given", sort=selection.sort)
     if kind == "density":
-        return _density(database, selection, x or "n_carbon", y or "11.2/3.3", log_x, log_y)
+        lit = database.in_field(field)
+        return _density(lit, selection, x or "n_carbon", y or "11.2/3.3", log_x, log_y)
     has_scales = {"log_x": log_x is not None, "log_y": log_y is not None}
     refuse_options("goes with --kind density", x=x, y=y, **has_scales)
     from screen.plots import molecules, spectra
     from screen.spectra.rendering import Rendering
 
-    rendering = Rendering.of(**options)
+    if kind == "structures" and selection.where is None and selection.sort is None:
+        refuse_options(no_effect, field=field)
+    database = database.in_field(field)
+    rendering = Rendering.of(None if kind == "structures" else database.field, **options)
     unit = unit or "um"
     axis = spectra.Axis(unit, None if limits is None else spectral_range(limits, unit, "the range"))
     if kind == "sum":
@@ -59,7 +64,8 @@ def plot(
             rows["smiles"].to_list(), _titles(rows.with_columns(charge=0))
         )
     if kind == "charges":
-        states = Selection(ids=rows["molecule_id"], sort="charge").spectrum_rows(database)
+        own = Selection(ids=rows["molecule_id"]).matching(database).sort("charge")
+        states = collect(own.filter(pl.col("level").eq_missing(rows["level"][0])))[ROW]
         return spectra.charges_together(database.spectra_at(states), rendering, axis)
     return spectra.spectra_with_molecules(
         database.spectra_at(rows[ROW]), _titles(rows), rendering, axis
@@ -99,7 +105,7 @@ def _titles(rows: pl.DataFrame) -> list[str]:
 
 def _columns(database: Reader, selection: Selection, columns: list[pl.Expr]) -> pl.DataFrame:
     """Some columns of a selection of any size, in the table's order."""
-    table = selection.matching(database)
+    table = selection.matching(database, columns)
     if selection.limit is not None or selection.smarts is not None:
         table = table.filter(pl.col(ROW).is_in(selection.spectrum_rows(database).implode()))
     found = collect(table.select(columns))
@@ -129,10 +135,10 @@ def _density(
 
 def _sum(database: Reader, selection: Selection, rendering: Any, axis: Any) -> Figure:
     from screen.database.scanning import scan
-    from screen.database.spectra_store import intensity_of
     from screen.plots.spectra import coadded
+    from screen.spectra.cascade import Emitters
 
-    rows = _columns(database, selection, [pl.col(ROW, "charge", "absolute"), *ATOM_COUNTS])
+    rows = _columns(database, selection, [pl.col(ROW, "charge", "absolute"), *EMITTER_COLUMNS])
     absolute = rows["absolute"].all()
     charges = rows["charge"].unique().sort().to_numpy()
     if not absolute and (rendering.emission or rows["absolute"].any()):
@@ -141,13 +147,11 @@ def _sum(database: Reader, selection: Selection, rendering: Any, axis: Any) -> F
         )
 
     def add_up(part: pl.DataFrame, shares: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        strengths = rendering.in_bins(
-            intensity_of(shares, totals), *part["n_heavy", "n_hydrogen"].to_numpy().T
-        )
+        strengths = rendering.in_bins(shares, totals, Emitters.of(part))
         return (part["charge"].to_numpy() == charges[:, None]).astype(np.float32) @ strengths
 
     curves = rendering.spread(
-        np.sum(list(scan(database, rows, add_up)), axis=0, dtype=float), axis.wavenumbers
+        np.sum(list(scan(database.store, rows, add_up)), axis=0, dtype=float), axis.wavenumbers
     )
     counts = dict(rows["charge"].value_counts().rows())
     return coadded(

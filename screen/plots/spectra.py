@@ -9,7 +9,15 @@ from matplotlib.figure import Figure
 from schemas.errors import InputError
 from schemas.limits import CHARGE_NAMES
 from screen.plots.molecules import draw_molecule
-from screen.plots.style import CHARGE_COLOURS, WAVELENGTH, WAVENUMBER, formula_label, panels, styled
+from screen.plots.style import (
+    CHARGE_COLOURS,
+    WAVELENGTH,
+    WAVENUMBER,
+    formula_label,
+    literal,
+    panels,
+    styled,
+)
 from screen.spectra.rendering import Rendering
 from screen.spectra.spectra import Spectra
 from screen.support.arrays import Array
@@ -47,7 +55,7 @@ class Axis:
 
 def _strength_label(rendering: Rendering, absolute: bool) -> str:
     if rendering.emission:
-        return f"Emission after {rendering.energy_ev:g} eV (meV per cm$^{{-1}}$)"
+        return f"Emission, {literal(rendering.field)} (meV per cm$^{{-1}}$)"
     return (
         "Absorption (km mol$^{-1}$ per cm$^{-1}$)"
         if absolute

@@ -3,8 +3,8 @@
 import numpy as np
 
 from schemas.bands import BAND_WINDOWS_UM, band_column
-from schemas.grid import CENTRES, EDGES
-from screen.spectra.binning import join_bands, overlap_matrix
+from schemas.grid import BAND_OF_BIN, CENTRES, EDGES
+from screen.spectra.binning import overlap_matrix
 from screen.spectra.cascade import emit_bins
 from screen.spectra.spectra import Spectra
 from screen.support.arrays import Array
@@ -22,15 +22,15 @@ _ROWS_AT_ONCE = 2048
 
 def band_columns(spectra: Spectra) -> dict[str, Array]:
     """Absorption (km/mol), emission (eV) and position (µm) of each band. NaN where unknown."""
-    n_heavy = spectra.n_heavy
-    n_hydrogen = spectra.n_hydrogen
-    absorption, moment, emission = np.empty((3, len(n_heavy), len(BAND_WINDOWS_UM)), np.float32)
-    # Rows of one formula share their thermal terms.
-    by_formula = np.lexsort((n_hydrogen, n_heavy))
-    for rows in np.array_split(by_formula, len(by_formula) // _ROWS_AT_ONCE + 1):
-        intensity = join_bands(spectra.shares[rows], spectra.totals[rows])
-        absorption[rows], moment[rows] = np.hsplit(intensity @ _WINDOW_MOMENTS, 2)
-        emission[rows] = emit_bins(intensity, n_heavy[rows], n_hydrogen[rows]) @ WINDOWS
+    absorption, moment = np.empty((2, len(spectra), len(BAND_WINDOWS_UM)), np.float32)
+    for first in range(0, len(spectra), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        absorption[rows], moment[rows] = np.hsplit(spectra.shares[rows] @ _WINDOW_MOMENTS, 2)
+    # No window spans both bands of the grid.
+    totals = spectra.totals[:, BAND_OF_BIN[WINDOWS.argmax(axis=0)]]
+    absorption *= totals
+    moment *= totals
+    emission = emit_bins(spectra.shares, spectra.totals, spectra.emitters, onto=WINDOWS)
     unknown = np.where(spectra.absolute, 1, np.nan).astype(np.float32)[:, None]
     position = np.divide(1e4 * absorption, moment, out=moment * np.nan, where=moment > 0)
     quantities = {

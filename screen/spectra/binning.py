@@ -1,5 +1,8 @@
 """Between line lists, binned intensities, and each band's shares and total."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from schemas.grid import BAND_OF_BIN, BANDS, EDGES
@@ -9,6 +12,25 @@ from screen.support.arrays import Array
 LineList = tuple[Array, Array]
 # Stands for a row that has only bins, among rows that have lines.
 NO_LINES: LineList = (np.empty(0, np.float32), np.empty(0, np.float32))
+
+
+class LineTable(NamedTuple):
+    """The line lists of the `rows` that have one number of modes, as rows × lines."""
+
+    rows: Array
+    wavenumbers: Array
+    intensities: Array
+
+
+def line_tables(
+    rows: Array, n_lines: Array, wavenumbers: Array, intensities: Array
+) -> Iterator[LineTable]:
+    """From the lists of these `rows`, laid end to end."""
+    starts = n_lines.cumsum(dtype=np.int64) - n_lines
+    for count in np.unique(n_lines[n_lines > 0]):
+        own = np.flatnonzero(n_lines == count)
+        places = starts[own, None] + np.arange(count)
+        yield LineTable(rows[own], wavenumbers[places], intensities[places])
 
 
 def join_bands(shares: Array, totals: Array) -> Array:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from schemas.bands import EMISSION_ENERGY_EV
 from schemas.errors import InputError
 from schemas.grid import CENTRES, EDGES
-from screen.spectra.binning import LineList, join_bands
-from screen.spectra.cascade import Temperature
+from screen.spectra.binning import NO_LINES, LineList, LineTable, join_bands, line_tables
+from screen.spectra.cascade import Emitters, Temperature
 from screen.spectra.profiles import DEFAULT_FWHM, Profile
 from screen.spectra.rendering import Rendering
 from screen.support.arrays import Array
@@ -118,6 +117,17 @@ class Spectra:
         return self.n_carbon + self.n_nitrogen + self.n_oxygen
 
     @property
+    def emitters(self) -> Emitters:
+        return Emitters(self.n_heavy, self.n_hydrogen, self.charge != 0)
+
+    def line_tables(self) -> list[LineTable]:
+        """The line lists, in one table for each number of modes."""
+        lines = self.lines or []
+        n_lines = np.array([len(wavenumbers) for wavenumbers, _ in lines], np.int64)
+        flat = map(np.concatenate, zip(NO_LINES, *lines, strict=True))
+        return list(line_tables(np.arange(len(lines)), n_lines, *flat))
+
+    @property
     def edges(self) -> Array:
         """Bin edges, in cm⁻¹."""
         return EDGES.copy()
@@ -138,15 +148,19 @@ class Spectra:
         )
 
     def emission(
-        self, energy_ev: float = EMISSION_ENERGY_EV, temperature: Temperature = "cascade"
+        self,
+        energy_ev: float | None = None,
+        temperature: Temperature = "cascade",
+        field: Any = None,
     ) -> Array:
-        """Return rows × bins: the energy (eV) emitted after one photon of `energy_ev`.
+        """Return rows × bins: the energy (eV) emitted after a photon of `energy_ev`, or 6 eV.
 
-        `temperature` is "cascade" for the whole cooling, "peak", or a number of kelvin.
+        With a `field`, such as "17000 K", "isrf" or `screen.read_field(path)`, it is the mean over
+        the absorbed photons. `temperature` is "cascade" for the whole cooling, "peak", or kelvin.
         """
         self._require_absolute()
-        rendering = Rendering.of(emission=True, energy_ev=energy_ev, temperature=temperature)
-        return rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen)
+        rendering = Rendering.of(field, energy_ev, emission=True, temperature=temperature)
+        return rendering.in_bins(self.shares, self.totals, self.emitters)
 
     def curves(
         self,
@@ -154,6 +168,7 @@ class Spectra:
         *,
         emission: bool = False,
         energy_ev: float | None = None,
+        field: Any = None,
         temperature: Temperature | None = None,
         profile: Profile = "lorentzian",
         fwhm: float = DEFAULT_FWHM,
@@ -161,13 +176,14 @@ class Spectra:
     ) -> Array:
         """Return rows × wavenumbers, in km/mol per cm⁻¹, or with `emission` in eV per cm⁻¹.
 
-        Each line gets a `profile` of width `fwhm`, moved by `shift`, both in cm⁻¹. `energy_ev`
-        and `temperature` are as for `emission`.
+        Each line gets a `profile` of width `fwhm`, moved by `shift`, both in cm⁻¹. `energy_ev`,
+        `field` and `temperature` are as for `emission`.
         """
         grid = magnitude(wavenumbers, "1/cm", "wavenumbers", spectral=True)
         rendering = Rendering.of(
             emission=emission,
             energy_ev=energy_ev,
+            field=field,
             temperature=temperature,
             profile=profile,
             fwhm=fwhm,
@@ -179,15 +195,10 @@ class Spectra:
         """As `curves`. Line lists are used where there are any."""
         if rendering.emission:
             self._require_absolute()
-        has_lines = self.has_lines
-        lines = self.lines or []
-        of_lines = [rendering.of_lines(*lines[row], grid) for row in np.flatnonzero(has_lines)]
-        if of_lines and has_lines.all():
-            return np.array(of_lines)
-        curves = rendering.spread(
-            rendering.in_bins(self.intensity, self.n_heavy, self.n_hydrogen), grid
-        )
-        curves[has_lines] = np.reshape(of_lines, (-1, len(grid)))
+        emitters = self.emitters
+        curves = rendering.spread(rendering.in_bins(self.shares, self.totals, emitters), grid)
+        for table in self.line_tables():
+            curves[table.rows] = rendering.of_lines(table, emitters, grid)
         return curves
 
     def _require_absolute(self) -> None:

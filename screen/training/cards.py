@@ -5,12 +5,13 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from schemas.formula import Formula
 from schemas.limits import CHARGES
 from schemas.model_card import DataSource, Domain, EngineCard
 from screen.formats.references.table import References
 from screen.structures.ecfp import ecfp_counts
 from screen.structures.groups import group_mask, group_names
-from screen.structures.molecules import ELEMENT_COLUMNS, Molecules
+from screen.structures.molecules import Molecules
 from screen.structures.vocabulary import Vocabulary
 from screen.support.arrays import Array
 
@@ -57,7 +58,9 @@ def learn_domain(references: References, *earlier: EngineCard | None) -> dict[in
             continue
         groups = np.append(molecules["groups"][own], [group_mask(d.groups) for d in before])
         elements = {
-            symbol for symbol, name in ELEMENT_COLUMNS.items() if molecules[name][own].any()
+            symbol
+            for symbol, name in zip("CHNO", Formula._fields, strict=True)
+            if molecules[name][own].any()
         }
         absolute_sizes = molecules["n_carbon"][own & is_absolute.to_series().to_numpy()]
         anchored = max(

@@ -9,6 +9,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 from schemas.grid import BIN_WIDTH
+from screen.spectra.fields import Field
 from screen.spectra.spectra import Spectra
 
 DESCRIBED_COLUMNS = (
@@ -18,17 +19,18 @@ DESCRIBED_COLUMNS = (
     "smiles",
     "structure_key",
     "source",
+    "level",
     "absolute",
 )
 
 
 def write_spectra(
-    spectra: Spectra, described: pl.DataFrame, convention: str, path: Path, energy_ev: float | None
+    spectra: Spectra, described: pl.DataFrame, convention: str, path: Path, field: Field | None
 ) -> None:
     """One spectrum, or any number in ECSV, are columns. Several in FITS are a table's rows."""
-    values = spectra.intensity if energy_ev is None else spectra.emission(energy_ev) / BIN_WIDTH
+    values = spectra.intensity if field is None else spectra.emission(field=field) / BIN_WIDTH
     name, unit = (
-        ("intensity", units.km / units.mol) if energy_ev is None else ("flux", units.eV * units.cm)
+        ("intensity", units.km / units.mol) if field is None else ("flux", units.eV * units.cm)
     )
     grid = Table(
         {
@@ -36,15 +38,21 @@ def write_spectra(
             "wavenumber": spectra.wavenumber / units.cm,
         }
     )
-    grid.meta = {"CREATOR": "pahscreen", "BINWIDTH": BIN_WIDTH} | (
-        {"PHOTONEV": energy_ev} if energy_ev else {}
-    )
+    grid.meta = {"CREATOR": "pahscreen", "BINWIDTH": BIN_WIDTH}
+    if field is not None:
+        grid.meta |= (
+            {"PHOTONEV": field.photon_ev} if field.photon_ev else {"FIELD": ascii(field.name)[1:-1]}
+        )
     is_ecsv = path.suffix.lower() == ".ecsv"
     if is_ecsv or len(spectra) == 1:
         labels = [
             f"{name}_{number}_{charge:+d}"
             for number, charge in described["molecule_id", "charge"].rows()
         ]
+        if len(set(labels)) < len(labels):
+            labels = [
+                f"{label}_{level}" for label, level in zip(labels, spectra.level, strict=True)
+            ]
         columns = [
             row * (unit if absolute else 1)
             for row, absolute in zip(values, spectra.absolute, strict=True)
@@ -59,7 +67,9 @@ def write_spectra(
         return
     table = Table(
         {
-            c.name: np.array(c.to_list(), "S") if c.dtype == pl.String else c.to_numpy()
+            c.name: np.array(c.fill_null("").to_list(), "S")
+            if c.dtype == pl.String
+            else c.to_numpy()
             for c in described
         }
     )
