@@ -19,6 +19,7 @@ SUITES = (
     "streaming",
     "training",
     "accuracy",
+    "isomers",
     "mixtures",
 )
 DEFAULT_SUITES = ("throughput", "scaling", "commands")
@@ -39,8 +40,9 @@ def run_suites(
     if "timing" not in names:
         refuse_options("goes with the timing benchmark", dft=dft)
     data = Path(os.environ.get("PAHSCREEN_DATA", ""))
-    if "accuracy" in names and not (data / "dft_spectra.parquet").exists():
-        raise InputError("accuracy needs the reference data: set PAHSCREEN_DATA to its folder")
+    for name in {"accuracy", "isomers"} & set(names):
+        if not (data / "dft_spectra.parquet").exists():
+            raise InputError(f"{name} needs the reference data: set PAHSCREEN_DATA to its folder")
     results = Results(out, f"benchmarks at scale {scale}", overwrite)
     with tempfile.TemporaryDirectory(dir=results.work) as folder:
         workspace = Workspace(Path(folder).resolve(), scale, report)
@@ -54,6 +56,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
     from benchmarks import (
         accuracy,
         commands,
+        isomers,
         mixtures,
         physics,
         scaling,
@@ -69,6 +72,8 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         return tables
     if name == "accuracy":
         return accuracy.accuracy(workspace, data)
+    if name == "isomers":
+        return isomers.isomers(data)
     if name == "mixtures":
         databases = workspace.database("candidates"), workspace.database("populations")
         return {

@@ -7,10 +7,11 @@ from schemas.bands import BAND_WINDOWS_UM, band_column
 USER_PREFIX = "user_"
 # The column that holds a table row's place among the stored spectra.
 ROW = "spectrum_row"
-# What a binned spectrum's heat capacity is estimated from.
-ATOM_COUNTS = [
+# What the cascade needs of a row.
+EMITTER_COLUMNS = [
     pl.sum_horizontal("n_carbon", "n_nitrogen", "n_oxygen").alias("n_heavy"),
     pl.col("n_hydrogen"),
+    pl.col("charge").ne(0).alias("is_ion"),
 ]
 
 _ATOM_AND_RING_COUNTS = ("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen", "n_rings")
@@ -28,7 +29,7 @@ _IDENTITY = dict.fromkeys(("structure_key", "smiles", "formula"), pl.String())
 _DESCRIPTORS = (
     dict.fromkeys(_ATOM_AND_RING_COUNTS + _EDGE_COUNTS, pl.Int32())
     | dict.fromkeys(("pericondensed", "kekulean", "planar"), pl.Boolean())
-    | {"perron_root": pl.Float64()}
+    | {"perron_root": pl.Float64(), "point_group": pl.String(), "isomer_energy": pl.Float32()}
 )
 MOLECULE_COLUMNS = pl.Schema(_IDENTITY | _DESCRIPTORS)
 _BAND_COLUMNS = [
@@ -46,6 +47,10 @@ TABLE_COLUMNS = pl.Schema(
     | dict.fromkeys(("expected_error", *_BAND_COLUMNS), pl.Float32())
     | {"source": pl.String(), "level": pl.String(), ROW: pl.Int64()}
 )
+# Beside its parent's line and columns, a derivative has these.
+DERIVATIVE_COLUMNS = ("parent", "changes")
+# In a merged database: the database that a row came from, and its molecule's id there.
+ORIGIN_COLUMNS = ("origin", "origin_molecule_id")
 
 REJECTED_COLUMNS = pl.Schema(
     {

@@ -59,9 +59,7 @@ def _canonicalise(
 ) -> None:
     for molecule in range(len(starts) - 1):
         atoms = graphs[starts[molecule] : starts[molecule + 1]]
-        for atom in range(len(atoms)):
-            colours[atom] = mix(_atom_word(atoms, atom))
-        n_classes = _refine(atoms, colours, scratch, table)
+        n_classes = colour_atoms(atoms, colours, scratch, table)
         while n_classes < len(atoms):
             n_classes = _break_tie(atoms, colours, trial, best, scratch, table)
         _walk_depth_first(atoms, colours, number_of, order, stack)
@@ -71,8 +69,16 @@ def _canonicalise(
 
 
 @step
-def _atom_word(atoms: Array, atom: int) -> int:
+def atom_word(atoms: Array, atom: int) -> int:
     return atoms[atom, ELEMENT] + 256 * atoms[atom, HYDROGENS] + 4096 * atoms[atom, DEGREE]
+
+
+@step
+def colour_atoms(atoms: Array, colours: Array, scratch: Array, table: Array) -> int:
+    """Give symmetric atoms one colour, and most others their own. Return the number of colours."""
+    for atom in range(len(atoms)):
+        colours[atom] = mix(atom_word(atoms, atom))
+    return _refine(atoms, colours, scratch, table)
 
 
 @step
@@ -211,7 +217,7 @@ def _hash_graphs(starts: Array, atoms: Array, words: Array) -> None:
         first = np.uint64(1)
         second = np.uint64(2)
         for atom in range(starts[molecule], starts[molecule + 1]):
-            word = np.uint64(_atom_word(atoms, atom))
+            word = np.uint64(atom_word(atoms, atom))
             for slot in range(4):
                 word |= np.uint64(atoms[atom, slot]) << np.uint64(16 + 12 * slot)
             first = mix(first ^ word)

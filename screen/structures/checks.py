@@ -32,7 +32,7 @@ def accept_smiles(smiles: Sequence[str], only_pahs: bool = True) -> Accepted:
     """Read single molecules of C, H, N and O, and give a reason for every other input."""
     read = read_smiles(smiles)
     molecules = Molecules(read.skeletons)
-    problems = (_pah_problems(molecules) if only_pahs else {}) | _molecule_problems(molecules)
+    problems = (pah_problems(molecules) if only_pahs else {}) | _molecule_problems(molecules)
     if not problems:
         return Accepted(molecules, read.formal_charges, read.positions, read.problems)
     kept = np.delete(np.arange(len(molecules)), list(problems))
@@ -90,7 +90,7 @@ def _molecule_problems(molecules: Molecules) -> dict[int, str]:
     return problems | _where(molecules["n_fragments"] > 1, "several fragments")
 
 
-def _pah_problems(molecules: Molecules) -> dict[int, str]:
+def pah_problems(molecules: Molecules) -> dict[int, str]:
     is_benzene = (molecules.formula == b"C6H6") & (
         molecules["groups"] == GROUP_BIT["aromatic carbon"]
     )

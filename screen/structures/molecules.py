@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from schemas.formula import Formula
 from screen.structures.bonding import Bonding, find_bonding, unpaired_electrons
 from screen.structures.canonical import structure_keys
 from screen.structures.groups import GROUP_BIT
 from screen.structures.perron import perron_roots
 from screen.structures.skeletons import Skeletons
 from screen.structures.smiles_writer import write_smiles
+from screen.structures.stability import isomer_energies
+from screen.structures.symmetry import point_groups
 from screen.structures.topology import count_topology
 from screen.support.arrays import Array
 
 if TYPE_CHECKING:
     from schemas.job import Filters
-
-ELEMENT_COLUMNS = {"C": "n_carbon", "H": "n_hydrogen", "N": "n_nitrogen", "O": "n_oxygen"}
 
 
 class Molecules:
@@ -62,10 +63,18 @@ class Molecules:
 
     @cached_property
     def formula(self) -> Array:
-        counts = np.stack([self[column] for column in ELEMENT_COLUMNS.values()], axis=1)
+        counts = np.stack([self[column] for column in Formula._fields], axis=1)
         packed = counts.astype(np.uint16).view(np.uint64)[:, 0]
         _, examples, kinds = np.unique(packed, True, True)
-        return np.array([_formula(counts[example]) for example in examples], "S")[kinds]
+        return np.array([str(Formula(*counts[example])) for example in examples], "S")[kinds]
+
+    @cached_property
+    def isomer_energy(self) -> Array:
+        return isomer_energies(self.skeletons, self.bonding, self._topology)
+
+    @cached_property
+    def point_group(self) -> Array:
+        return point_groups(self.skeletons, self["groups"])
 
     @property
     def pericondensed(self) -> Array:
@@ -111,8 +120,3 @@ class _Slice(Molecules):
 
     def __getitem__(self, column: str) -> Array:
         return self._whole[column][self._part]
-
-
-def _formula(counts: Array) -> str:
-    parts = zip(ELEMENT_COLUMNS, counts, strict=True)
-    return "".join(f"{symbol}{count if count > 1 else ''}" for symbol, count in parts if count)
