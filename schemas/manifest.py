@@ -11,7 +11,7 @@ KEY_VERSION = 1
 
 
 class Summary(Record):
-    """What the job's plan holds. The last three are counts of a file's rows."""
+    """What the job's plan holds. Screened, duplicate and rejected rows are a file's."""
 
     n_molecules: int = 0
     n_spectra: int = 0
@@ -19,6 +19,21 @@ class Summary(Record):
     n_screened: int | None = None
     n_duplicates: int | None = None
     n_rejected: int | None = None
+    # Where a limit ends an enumeration: the measure of size, and the first size that lacks some.
+    cut_at: tuple[str, int] | None = None
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"cut_at"})
+
+    def described(self) -> dict[str, Any]:
+        """As `run` and `info` print it."""
+        if self.cut_at is None:
+            return self.counts
+        measure, size = self.cut_at
+        sizes = f"up to {size - 1} {measure}; the limit cuts short those with {size}"
+        none = "none; the limit cuts short the formula's isomers"
+        return self.counts | {"complete_sizes": none if measure == "carbons" else sizes}
 
 
 class Manifest(Record):

@@ -47,6 +47,38 @@ class FileColumns(Group):
     ] = None
 
 
+class Benzenoids(Group):
+    """The libraries that are enumerated."""
+
+    max_hexagons: Annotated[
+        int | None, Option(help="Every benzenoid of up to this many hexagons.")
+    ] = None
+    max_hydrogens: Annotated[
+        int | None, Option(help="Every benzenoid with up to this many hydrogens: the compact ones.")
+    ] = None
+    formula: Annotated[str | None, Option(help="Every benzenoid isomer, as of C42H18.")] = None
+
+
+class Derivatives(Group):
+    """The library of changed parents."""
+
+    derivatives_of: Annotated[
+        str | None,
+        Option(
+            metavar="SMILES|FILE", help="Change each site of these parents; commas part SMILES."
+        ),
+    ] = None
+    groups: Annotated[
+        str | None,
+        Option(
+            help="Some of cyano,ethynyl,methyl,hydroxyl,nitrogen,protonation,hydrogenation; all."
+        ),
+    ] = None
+    max_substitutions: Annotated[
+        int | None, Option(help="The most changes in one derivative; 1.")
+    ] = None
+
+
 class Filters(Group):
     """Conditions on a library's molecules."""
 

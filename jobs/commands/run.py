@@ -16,11 +16,12 @@ def command(
         Path | None, Argument(metavar="[JOB.toml]", help="Options override it.")
     ] = None,
     out: Annotated[str | None, Option(metavar="DB", help="The database to write.")] = None,
-    max_hexagons: options.MaxHexagons = None,
+    benzenoids: groups.Benzenoids,
     sample: Annotated[
         int | None, Option(help="Draw this many distinct molecules; needs --carbons.")
     ] = None,
     input: options.Input = None,
+    derivatives: groups.Derivatives,
     dft: Annotated[
         Path | None, Option(help="Store the DFT spectra of a table from `import`.")
     ] = None,
@@ -54,9 +55,10 @@ def command(
     job = load_job(
         job_file,
         out=out,
-        max_hexagons=max_hexagons,
+        **benzenoids,
         sample=sample,
         input=input,
+        **derivatives,
         dft=dft,
         **columns,
         seed=seed,
@@ -80,4 +82,4 @@ def command(
     with progress() as report:
         summary = run(job, report).summary
     assert summary is not None
-    print_fields({"database": job.out} | summary.model_dump(), as_json)
+    print_fields({"database": job.out} | summary.described(), as_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +127,17 @@ class Numbering:
                 return
             n_molecules += int(is_first.sum())
             first_candidate += len(facts)
+
+    def cut_at(self) -> tuple[str, int] | None:
+        """The size of the first molecule that the limit leaves out, or may leave out."""
+        library = self._context.library
+        limit = self._context.job.limit
+        if limit is None or library.may_repeat or self._n_usable < limit:
+            return None
+        # The survey has ended with the block that reached the limit.
+        first_cut = self._n_blocks - (self._n_usable > limit)
+        block = next(islice(library.blocks(), first_cut, None), None)
+        return None if block is None else library.size_of(block)
 
     def _ids_of(self, candidates: Array, block_ids: Array) -> Array:
         """Store this block's ids after those of earlier blocks, and look candidates up there."""

@@ -32,6 +32,8 @@ class Plan:
     summary: Summary
     user_columns: dict[str, pl.DataType]
     files: dict[str, str] = field(default_factory=dict)
+    # A rough estimate for all shards, on one core.
+    seconds: float = 0.0
 
 
 def make_plan(context: Context, surveys: Iterator[Surveyed], report: Report) -> Plan:
@@ -42,7 +44,7 @@ def make_plan(context: Context, surveys: Iterator[Surveyed], report: Report) -> 
         planner = _Planner(context, numbering.user_columns)
         for block in numbering.blocks():
             planner.add(block, chosen)
-    return planner.finish()
+    return planner.finish(numbering.cut_at())
 
 
 def _chosen_ids(context: Context, numbering: Numbering) -> Array | None:
@@ -112,6 +114,7 @@ class _Planner:
         }
         self._orders.add(pl.DataFrame(order).with_columns(block=block.index))
         self._counts.update(molecules=int((kept & block.is_first).sum()), screened=int(kept.sum()))
+        self._plan.seconds += block.facts["seconds"].to_numpy()[positions].sum()
         self._add_omitted(block, kept)
         if self._context.library.has_rows and not kept.all():
             self._add_rejected(block, kept)
@@ -142,7 +145,7 @@ class _Planner:
             rows.select(*REJECTED_COLUMNS, *user_values(rows, self._plan.user_columns))
         )
 
-    def finish(self) -> Plan:
+    def finish(self, cut_at: tuple[str, int] | None) -> Plan:
         has_rows = self._context.library.has_rows
         counts = self._counts
         if not self._orders.n_rows:
@@ -151,9 +154,9 @@ class _Planner:
                 if counts["rejected"]
                 else ""
             )
-            raise InputError(
-                f"the file has no usable row{why}" if has_rows else "no molecule passes the filters"
-            )
+            is_derived = self._context.job.derivatives_of is not None
+            what = "no derivative can be screened" if is_derived else "the file has no usable row"
+            raise InputError(what + why if has_rows else "no molecule passes the filters")
         for parts in (self._orders, self._rejected, self._omitted):
             parts.flush()
         self._plan.summary = Summary(
@@ -163,6 +166,7 @@ class _Planner:
             n_screened=counts["screened"] if has_rows else None,
             n_duplicates=counts["duplicate"] if has_rows else None,
             n_rejected=counts["rejected"] if has_rows else None,
+            cut_at=cut_at,
         )
         return self._plan
 

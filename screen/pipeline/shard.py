@@ -1,5 +1,6 @@
 """Every stage for one shard, from recipes to stored files."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -73,12 +74,16 @@ def _fetch_candidates(context: Context, order: pl.DataFrame) -> tuple[pl.DataFra
     return pl.concat(parts, how="diagonal"), is_new.cumsum() - 1
 
 
-def molecule_table(molecules: Molecules) -> pl.DataFrame:
+def molecule_table(molecules: Molecules, names: Iterable[str] = MOLECULE_COLUMNS) -> pl.DataFrame:
     """One row a molecule, with the columns that do not depend on its charge."""
-    return pl.DataFrame(
-        pl.Series(name, pa.array(np.ascontiguousarray(molecules[name]))).cast(dtype)
-        for name, dtype in MOLECULE_COLUMNS.items()
-    )
+    columns = []
+    for name in names:
+        values = np.ascontiguousarray(molecules[name])
+        is_unknown = values == b"" if values.dtype.kind == "S" else np.isnan(values)
+        columns.append(
+            pl.Series(name, pa.array(values, mask=is_unknown)).cast(MOLECULE_COLUMNS[name])
+        )
+    return pl.DataFrame(columns)
 
 
 def spectrum_table(spectra: Spectra) -> pl.DataFrame:

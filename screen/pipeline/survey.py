@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from schemas.columns import USER_PREFIX
+from schemas.columns import DERIVATIVE_COLUMNS, USER_PREFIX
 from schemas.limits import CHARGES
 from screen.engines.domain import Coverage
 from screen.pipeline import charge_sets
@@ -20,6 +20,9 @@ from screen.support.arrays import Array
 # The work files of a block: a few numbers for the plan, and everything else for the shards.
 FACTS = "facts"
 CANDIDATES = "candidates"
+# A larger block is not built only to learn its sizes, and is taken to have the usual one.
+_FEW_CANDIDATES = 2000
+_USUAL_SIZE = 47
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ def survey(context: Context, index: int, block: Any) -> Surveyed:
     if "reason" not in candidates.columns:
         candidates = candidates.with_columns(reason=pl.lit(None, pl.String))
     read = np.flatnonzero(candidates["reason"].is_null().to_numpy())
-    if molecules is None and (job.has_filters or job.select):
+    is_quick = len(candidates) <= _FEW_CANDIDATES
+    if molecules is None and (job.has_filters or job.select or is_quick):
         molecules = library.molecules(candidates["recipe"])
 
     def for_all(values: Array) -> Array:
@@ -60,12 +64,29 @@ def survey(context: Context, index: int, block: Any) -> Surveyed:
     candidates, facts["charges"], facts["omitted"] = assign_charges(
         candidates, facts["groups"], context.coverage, job.charges
     )
+    sizes = (
+        np.full(len(candidates), _USUAL_SIZE)
+        if molecules is None
+        else for_all(molecules.skeletons.sizes)
+    )
+    facts["seconds"] = _seconds_per_spectrum(context.coverage, facts["groups"], sizes)
     if library.has_rows:
         facts["input_line"] = candidates["input_line"]
     context.put(FACTS, index, pl.DataFrame(facts))
     context.put(CANDIDATES, index, candidates)
-    user_columns = {n: dtype for n, dtype in candidates.schema.items() if n.startswith(USER_PREFIX)}
+    user_columns = {
+        name: dtype
+        for name, dtype in candidates.schema.items()
+        if name.startswith(USER_PREFIX) or name in DERIVATIVE_COLUMNS
+    }
     return Surveyed(len(candidates), int(np.count_nonzero(facts["charges"])), user_columns)
+
+
+def _seconds_per_spectrum(coverage: Coverage | None, groups: Array, sizes: Array) -> Array:
+    """Roughly, as in docs/benchmarks.md. It decides only whether a cluster is worth starting."""
+    is_physics = coverage is not None and coverage.goes_to_physics(groups, sizes, True).any(axis=1)
+    of_physics = 2e-4 + 7e-4 * (sizes / _USUAL_SIZE) ** 2.8
+    return np.where(is_physics, of_physics, 2e-5 * sizes / _USUAL_SIZE).astype(np.float32)
 
 
 def assign_charges(

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from screen.spectra.spectra import Spectra
 from screen.structures.molecules import Molecules
+from screen.structures.skeletons import ATOM_WIDTH, Skeletons
 from screen.support.arrays import Array
 
 
@@ -26,6 +27,8 @@ class Library(ABC):
     has_rows = False
     # An upper bound on the candidates, where more can be drawn than a job needs.
     max_candidates: int | None = None
+    # So many candidates are surveyed in about the time that asking a cluster would add.
+    n_quick = 32_768
 
     @abstractmethod
     def blocks(self) -> Iterator[Any]:
@@ -41,6 +44,10 @@ class Library(ABC):
 
     @abstractmethod
     def molecules(self, recipes: pl.Series) -> Molecules: ...
+
+    def size_of(self, block: Any) -> tuple[str, int] | None:
+        """Where every molecule of each size is listed in turn: the measure, and the size."""
+        return None
 
     def stored_spectra(self, candidates: pl.DataFrame, molecules: Molecules) -> Spectra:
         """The spectra that candidates bring with them."""
@@ -58,3 +65,12 @@ def unpack(recipes: pl.Series, width: int = 1) -> tuple[Array, Array]:
     """The inverse of `pack`, for rows of `width` uint16."""
     starts = np.append(0, recipes.bin.size().to_numpy().cumsum(dtype=np.int64)) // (2 * width)
     return starts, np.frombuffer(bytearray().join(recipes.to_list()), np.uint16)
+
+
+def pack_skeletons(skeletons: Skeletons) -> pl.Series:
+    return pack(skeletons.starts, skeletons.atoms)
+
+
+def unpack_skeletons(recipes: pl.Series) -> Skeletons:
+    starts, atoms = unpack(recipes, ATOM_WIDTH)
+    return Skeletons(starts, atoms.reshape(-1, ATOM_WIDTH))

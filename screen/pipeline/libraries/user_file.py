@@ -8,10 +8,9 @@ import polars as pl
 
 from screen.formats.molecules.reading import read_rows
 from screen.formats.molecules.rows import Rows
-from screen.pipeline.libraries.library import Library, pack, unpack
+from screen.pipeline.libraries.library import Library, pack_skeletons, unpack_skeletons
 from screen.structures.checks import accept_smiles
 from screen.structures.molecules import Molecules
-from screen.structures.skeletons import ATOM_WIDTH, Skeletons
 
 _KEPT_CHARACTERS = 2000
 
@@ -23,6 +22,7 @@ class UserFile(Library):
     """
 
     has_rows = True
+    n_quick = 8192
 
     def __init__(
         self,
@@ -40,41 +40,42 @@ class UserFile(Library):
         return read_rows(self._path, self._smiles_column, self._charge_column)
 
     def candidates(self, block: Rows) -> tuple[pl.DataFrame, Molecules]:
-        frame = block.as_smiles()
-        accepted = accept_smiles(frame["input"].fill_null("").to_list(), self._only_pahs)
-        skeletons = accepted.molecules.skeletons
-        read = pl.DataFrame(
-            {
-                "index": accepted.positions.astype(np.uint32),
-                "recipe": pack(skeletons.starts, skeletons.atoms),
-                "formal": accepted.formal_charges,
-            }
-        )
-        problems = pl.Series(
-            [accepted.problems.get(row) for row in range(len(frame))], dtype=pl.String
-        )
-        stated = pl.col("stated_charge")
-        formal = pl.col("formal").replace(0, None)
-        conflict = pl.format(
-            "the charge column says {}, which conflicts with the structure's formal charge of {}",
-            stated,
-            formal,
-        )
-        frame = (
-            frame.with_row_index()
-            .join(read, "index", "left", maintain_order="left")
-            .with_columns(
-                pl.col("input").str.head(_KEPT_CHARACTERS),
-                pl.coalesce(stated, formal),
-                pl.coalesce("reason", pl.lit(problems), pl.when(stated != formal).then(conflict)),
-            )
-            .drop("index", "formal")
-        )
-        usable = frame["reason"].is_null().to_numpy()[accepted.positions]
-        return frame, accepted.molecules if usable.all() else accepted.molecules.take(
-            np.flatnonzero(usable)
-        )
+        return read_candidates(block, self._only_pahs)
 
     def molecules(self, recipes: pl.Series) -> Molecules:
-        starts, atoms = unpack(recipes, ATOM_WIDTH)
-        return Molecules(Skeletons(starts, atoms.reshape(-1, ATOM_WIDTH)))
+        return Molecules(unpack_skeletons(recipes))
+
+
+def read_candidates(block: Rows, only_pahs: bool = True) -> tuple[pl.DataFrame, Molecules]:
+    """As `Library.candidates` gives them."""
+    frame = block.as_smiles()
+    accepted = accept_smiles(frame["input"].fill_null("").to_list(), only_pahs)
+    read = pl.DataFrame(
+        {
+            "index": accepted.positions.astype(np.uint32),
+            "recipe": pack_skeletons(accepted.molecules.skeletons),
+            "formal": accepted.formal_charges,
+        }
+    )
+    problems = pl.Series([accepted.problems.get(row) for row in range(len(frame))], dtype=pl.String)
+    stated = pl.col("stated_charge")
+    formal = pl.col("formal").replace(0, None)
+    conflict = pl.format(
+        "the charge column says {}, which conflicts with the structure's formal charge of {}",
+        stated,
+        formal,
+    )
+    frame = (
+        frame.with_row_index()
+        .join(read, "index", "left", maintain_order="left")
+        .with_columns(
+            pl.col("input").str.head(_KEPT_CHARACTERS),
+            pl.coalesce(stated, formal),
+            pl.coalesce("reason", pl.lit(problems), pl.when(stated != formal).then(conflict)),
+        )
+        .drop("index", "formal")
+    )
+    usable = frame["reason"].is_null().to_numpy()[accepted.positions]
+    return frame, accepted.molecules if usable.all() else accepted.molecules.take(
+        np.flatnonzero(usable)
+    )
