@@ -38,12 +38,16 @@ _CONNECT_SECONDS = 5
 _PACKAGES = Path(__file__).parent.parent
 
 
+def named_address(address: str | None) -> str | None:
+    """A job that was handed to a cluster with `ray job submit` has named that cluster."""
+    return address or ("auto" if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None)
+
+
 @contextlib.contextmanager
 def cluster(address: str | None) -> Iterator[dict[str, str]]:
     """Yield the environment variables that actors need to behave as the user's own process."""
     proxies = {name: os.environ.get(name, "") for name in _PROXY_VARIABLES}
-    # A job that was handed to a cluster with `ray job submit` has named that cluster.
-    address = address or ("auto" if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None)
+    address = named_address(address)
     with _joined(address) if address else _embedded():
         yield {} if address else proxies
 

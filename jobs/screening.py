@@ -1,18 +1,17 @@
 """Running a screening job from start to finished database."""
 
 import uuid
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from actors.cluster import cluster
-from actors.inference import InferenceWorker
-from actors.screening import MARKER, ScreeningWorker
+from actors.screening import MARKER
+from jobs.workers import Workers
 from schemas.bands import BAND_WINDOWS_UM, EMISSION_ENERGY_EV
 from schemas.columns import TABLE_COLUMNS
 from schemas.convention import describe_convention
+from schemas.derivatives import CHANGE_NAMES
 from schemas.engines import MLP, PHYSICS, ROWS_PER_SHARD
 from schemas.errors import InputError
 from schemas.job import Job
@@ -28,11 +27,7 @@ from screen.pipeline.libraries.library import Library
 from screen.pipeline.plan import make_plan
 from screen.support.progress import Report, silent
 
-if TYPE_CHECKING:
-    from actors.pool import Pool
-
 _S3_PATIENCE_SECONDS = 600.0
-_WORKER_BYTES = 600 << 20
 # With this share of the molecules, the physics engine takes ten times as long as the MLP.
 _SLOW_SHARE = 0.05
 
@@ -47,28 +42,15 @@ def run(job: Job, report: Report = silent, cpu_inference_actors: int = 0) -> Man
         if writer.manifest.complete:
             return writer.manifest
         context.work.write(MARKER, b"")
-        with cluster(job.address) as environment:
-            from actors.pool import Pool
-
-            hosts = _inference_hosts(context, environment, cpu_inference_actors)
-            build = partial(ScreeningWorker, context, hosts)
-            fill(
-                context,
-                writer,
-                Pool(build, job.workers, environment, worker_bytes=_WORKER_BYTES),
-                report,
-            )
+        with ExitStack() as stack:
+            fill(context, writer, Workers(context, stack, cpu_inference_actors), report)
         writer.finish()
         return writer.manifest
 
 
-def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent) -> None:
+def fill(context: Context, writer: Writer, workers: Workers, report: Report = silent) -> None:
     """Survey, plan, and screen the shards that are missing."""
-    if not all(pool.on_each("sees_output")):
-        raise InputError(
-            f"some workers cannot see {context.folder}: write to a shared folder, or to s3://"
-        )
-    plan = make_plan(context, pool.ordered("survey", enumerate(context.library.blocks())), report)
+    plan = make_plan(context, workers.surveys(), report)
     of_rows = {"input_line": pl.Int64()} | plan.user_columns if context.library.has_rows else {}
     columns = writer.record_plan(plan.summary, plan.files, pl.Schema(TABLE_COLUMNS | of_rows))
     missing = writer.missing_shards
@@ -82,42 +64,17 @@ def fill(context: Context, writer: Writer, pool: "Pool", report: Report = silent
         )
 
     report_spectra()
-    for number, files in pool.unordered(
-        "screen", ((index, plan.user_columns, columns) for index in missing)
-    ):
+    tasks = [(index, plan.user_columns, columns) for index in missing]
+    seconds = plan.seconds * len(missing) / writer.manifest.n_shards
+    for number, files in workers.shards(tasks, seconds):
         writer.record_shard(missing[number], files)
         report_spectra()
-
-
-def _inference_hosts(context: Context, environment: dict[str, str], n_on_cpu: int) -> list[Any]:
-    """One actor for each GPU that torch can use."""
-    from actors.pool import ask, count_free_gpus, start_host
-
-    job = context.job
-    uses_gpu = job.device != "cpu" and context.coverage and MLP in context.coverage.domains
-    build = partial(InferenceWorker, job.model, "cuda")
-    # A restart would wait for ever if the GPU's node is lost.
-    started = [
-        start_host(build, environment, num_gpus=1, max_restarts=0)
-        for _ in range(count_free_gpus() if uses_gpu else 0)
-    ]
-    hosts = [host for host in started if ask(host, "is_ready")]
-    if job.device == "cuda" and not hosts:
-        why = (
-            "no node has a CUDA GPU that is free, and that torch can use"
-            if uses_gpu
-            else "in a job, only the MLP runs on a GPU"
-        )
-        raise InputError(f"device cuda: {why}; use cpu or auto")
-    return hosts + [
-        start_host(partial(InferenceWorker, job.model, "cpu"), environment) for _ in range(n_on_cpu)
-    ]
 
 
 def job_manifest(context: Context) -> Manifest:
     job = context.job
     identity = context.job.identity()
-    if (source := job.input or job.dft) is not None:
+    if (source := job.file) is not None:
         if not source.is_file():
             raise InputError(f"{source} is not a file")
         # A file that cannot be read should say so before a cluster starts.
@@ -158,7 +115,9 @@ def _is_slow(job: Job, library: Library, coverage: Coverage | None) -> bool:
     """Whether the physics engine will do most of the work, to judge by the first block."""
     if coverage is None or len(coverage.domains) == 1:
         return coverage is not None and PHYSICS in coverage.domains
-    if not (job.input and job.input.is_file()) and not job.changes_benzenoids:
+    if job.derivatives_of:
+        return True
+    if job.has_only_benzenoids or (job.file and not job.file.is_file()):
         return False
     for block in library.blocks():
         molecules = library.candidates(block)[1]
@@ -168,14 +127,19 @@ def _is_slow(job: Job, library: Library, coverage: Coverage | None) -> bool:
 
 
 def _library(job: Job) -> Library:
-    if job.max_hexagons is not None:
+    if job.max_hexagons or job.max_hydrogens or job.formula:
         from screen.pipeline.libraries.enumerated import Enumerated
 
-        return Enumerated(job.max_hexagons, job)
+        return Enumerated(job)
     if job.input is not None:
         from screen.pipeline.libraries.user_file import UserFile
 
         return UserFile(job.input, job.smiles_column, job.charge_column)
+    if job.derivatives_of is not None:
+        from screen.pipeline.libraries.derived import Derived
+
+        changes = (job.groups or list(CHANGE_NAMES), job.max_substitutions or 1)
+        return Derived(job.derivatives_of, *changes, job.smiles_column, job.charge_column)
     if job.dft is not None:
         from screen.pipeline.libraries.calculated import Calculated
 

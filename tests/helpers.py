@@ -90,20 +90,18 @@ def emd(first, second, band=BANDS[0]):
     return np.abs(a / a[..., -1:] - b / b[..., -1:]).sum(axis=-1) * BIN_WIDTH
 
 
-class InProcessPool:
-    """Stands in for the pool of actors, where Ray itself is not what a test is about."""
+class InProcess:
+    """Stands in for `Workers` at any size, where Ray itself is not what a test is about."""
 
-    def __init__(self, worker):
-        self._worker = worker
+    def __init__(self, context):
+        self._context = context
+        self._worker = ScreeningWorker(context, [])
 
-    def on_each(self, method):
-        return [getattr(self._worker, method)()]
+    def surveys(self):
+        return (self._worker.survey(*task) for task in enumerate(self._context.library.blocks()))
 
-    def ordered(self, method, tasks):
-        return (getattr(self._worker, method)(*task) for task in tasks)
-
-    def unordered(self, method, tasks):
-        return enumerate(self.ordered(method, tasks))
+    def shards(self, tasks, seconds):
+        return enumerate(self._worker.screen(*task) for task in tasks)
 
 
 def screen_in_process(out, rows_per_shard=None, **fields):
@@ -111,7 +109,7 @@ def screen_in_process(out, rows_per_shard=None, **fields):
     context = replace(context, rows_per_shard=rows_per_shard or context.rows_per_shard)
     with claim(context.folder, job_manifest(context)) as writer:
         context.work.write(MARKER, b"")
-        fill(context, writer, InProcessPool(ScreeningWorker(context, [])))
+        fill(context, writer, InProcess(context))
         writer.finish()
     return screen.open(out)
 
