@@ -16,6 +16,7 @@ def command(
     database: options.Database,
     selection: groups.Selection,
     columns: options.Columns = None,
+    field: options.Field = None,
     rescore: Annotated[
         bool, Option("--rescore", help="Predict the hits again with the physics engine.")
     ] = False,
@@ -28,8 +29,9 @@ def command(
     import screen
     from screen.database import query
     from screen.database.selection import Selection
+    from screen.database.sql.windows import windows_in
 
-    opened = screen.open(database)
+    opened = screen.open(database).in_field(field)
     sort = selection.get("sort")
     if columns is None and not as_json:
         shown = query.default_columns(
@@ -43,7 +45,9 @@ def command(
     with progress() as report:
         hits = Selection(**selection).spectrum_rows(opened, report)
     if rescore:
-        again = query.in_order(opened.rescore(opened.rows(hits), model).lazy(), sort, opened.schema)
+        windows = windows_in([*shown, *query.sort_columns(sort, opened.schema)])
+        whole = opened.rows(hits, [*opened.schema, *windows])
+        again = query.in_order(opened.rescore(whole, model).lazy(), sort, opened.schema)
         rows = query.collect(query.with_columns_only(again, shown))
     else:
         rows = opened.rows(hits, shown)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from schemas.engines import AUTO, DEFAULT_ENGINE
+from schemas.engines import AUTO, DFT
 from schemas.errors import InputError
 from schemas.model_card import UNKNOWN_LEVEL
 from screen.database.query import collect
@@ -28,17 +28,17 @@ def model_of(database: Reader, named: str | Path | None) -> Model:
     for folder in sorted(SHIPPED_MODELS.iterdir()):
         if (model := Model(folder)).hash == wanted:
             return model
+    maker = "several models, or by one" if "merge" in database.manifest.job else "a model"
     raise InputError(
-        f"{database.folder} was made by a model that is not shipped ({wanted[:12]}): "
+        f"{database.folder} was made by {maker} that is not shipped ({wanted[:12]}): "
         "name its folder with --model"
     )
 
 
 def engine_and_level(database: Reader) -> tuple[str, str]:
-    """For imported DFT: the default engine, and the level of most rows."""
-    level = pl.col("level").fill_null(UNKNOWN_LEVEL)
-    if not database.is_predicted:
-        return DEFAULT_ENGINE, collect(database.table.select(level.mode().min())).item()
-    sources = collect(database.table.select(pl.col("source").unique())).to_series()
-    engine = sources[0] if len(sources) == 1 else AUTO
-    return engine, collect(database.table.select(level).head(1)).item()
+    """The engine that made every predicted row, or else auto, and the level of most rows."""
+    kinds = database.table.group_by("source", pl.col("level").fill_null(UNKNOWN_LEVEL)).len()
+    counts = collect(kinds)
+    engines = set(counts["source"]) - {DFT}
+    levels = counts.group_by("level").agg(pl.sum("len")).sort(-pl.col("len").cast(int), "level")
+    return engines.pop() if len(engines) == 1 else AUTO, levels["level"][0]

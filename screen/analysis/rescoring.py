@@ -3,12 +3,16 @@
 import numpy as np
 import polars as pl
 
+from schemas.columns import EMITTER_COLUMNS
 from schemas.engines import PHYSICS
 from schemas.errors import InputError
 from schemas.model_card import UNKNOWN_LEVEL
+from screen.database.measuring import measure
+from screen.database.sql.windows import windows_in
 from screen.engines.loading import load_engine
 from screen.engines.model import Model
 from screen.pipeline.shard import spectrum_table
+from screen.spectra.fields import DEFAULT_FIELD, Field
 from screen.spectra.spectra import Spectra
 from screen.structures.checks import require_smiles
 
@@ -37,12 +41,18 @@ def physics_of(rows: pl.DataFrame, model: Model) -> tuple[Spectra, dict[int, str
     return spectra, problems
 
 
-def rescore(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
-    """`source` says which rows changed."""
+def rescore(rows: pl.DataFrame, model: Model, field: Field | None = None) -> pl.DataFrame:
+    """`source` says which rows changed. Columns that are windows are measured again."""
     spectra, problems = physics_of(rows, model)
     numbered = rows.with_row_index("position")
     covered = numbered.filter(~pl.col("position").is_in(list(problems)))
     if covered.is_empty():
         return rows
     new = spectrum_table(spectra).with_columns(covered["position"])
+    if windows := windows_in(rows.columns, bands_too=field is not None):
+        facts = new.select("absolute", *EMITTER_COLUMNS)
+        lines = spectra.line_tables()
+        new = new.with_columns(
+            measure(windows, facts, spectra.shares, spectra.totals, lines, field or DEFAULT_FIELD)
+        )
     return numbered.update(new, on="position", include_nulls=True).drop("position")

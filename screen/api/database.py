@@ -29,20 +29,32 @@ class Database(Reader):
         where: Expressions | None = None,
         columns: Expressions | None = None,
         report: Report = silent,
+        field: Any = None,
         **selection: Unpack[SelectionOptions],
     ) -> pl.DataFrame:
         """Return the rows that meet `where`, an SQL condition such as "charge = 1".
 
         `columns` are SQL expressions, or band ratios such as 11.2/3.3. `ids`, `smiles`, `formula`
         and `smarts` narrow the rows further, `sort` orders them, and `limit` keeps the first.
+        With a radiation `field`, such as "17000 K", all emission is computed afresh in that.
         """
         chosen = chosen_columns(columns, self.schema)
-        return self.rows(Selection(where, **selection).spectrum_rows(self, report), chosen)
+        lit = self.in_field(field)
+        return lit.rows(Selection(where, **selection).spectrum_rows(lit, report), chosen)
 
-    def spectra(self, molecule_ids: int | Iterable[int], charge: int = 0) -> "Spectra":
-        """Return the spectra of these molecules in one charge, in the order given."""
+    def spectra(
+        self, molecule_ids: int | Iterable[int], charge: int = 0, level: str | None = None
+    ) -> "Spectra":
+        """Return the spectra of these molecules in one charge, in the order given.
+
+        `level` chooses among the levels of theory in a merged database.
+        """
+        from screen.spectra.levels import spelt_level
+
         listed = molecule_ids if isinstance(molecule_ids, Iterable) else [molecule_ids]
-        return self.spectra_at(rows_of_molecules(self, listed, charge))
+        return self.spectra_at(
+            rows_of_molecules(self, listed, charge, level and spelt_level(level))
+        )
 
     def select(
         self,
@@ -96,7 +108,7 @@ class Database(Reader):
         from screen.analysis.origin import model_of
         from screen.analysis.rescoring import rescore
 
-        return rescore(rows, model_of(self, model))
+        return rescore(rows, model_of(self, model), self.field)
 
     def export(
         self,
@@ -105,6 +117,7 @@ class Database(Reader):
         *,
         columns: Expressions | None = None,
         energy_ev: float | None = None,
+        field: Any = None,
         model: str | Path | None = None,
         overwrite: bool = False,
         report: Report = silent,
@@ -112,13 +125,15 @@ class Database(Reader):
     ) -> int:
         """Write rows, chosen as in `query`, in the format that the suffix names. Return how many.
 
-        `columns` applies to Parquet and CSV. With `energy_ev`, ECSV and FITS hold emission.
-        `model` gives the line lists of XML.
+        `columns` applies to Parquet and CSV. With `energy_ev` or a `field`, ECSV and FITS hold
+        emission. `model` gives the line lists of XML.
         """
         from screen.api.export import export
 
         chosen = Selection(where, **selection)
-        return export(self, Path(out), chosen, columns, energy_ev, model, overwrite, report)
+        return export(
+            self.in_field(field), Path(out), chosen, columns, energy_ev, model, overwrite, report
+        )
 
     def plot(
         self,

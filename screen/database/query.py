@@ -9,6 +9,7 @@ from schemas.errors import InputError
 from screen.database.sql import expressions
 
 _DEFAULT_COLUMNS = ("molecule_id", "formula", "charge", "n_rings", "perron_root", "expected_error")
+_WHERE_PRESENT = ("user_name", "changes", "origin")
 
 
 # One text or several. All conditions apply, and columns or sort keys follow each other.
@@ -20,7 +21,7 @@ def as_list(texts: Expressions | None) -> list[str]:
 
 
 def conditions(where: Expressions | None, schema: pl.Schema) -> list[pl.Expr]:
-    return [expressions.condition(text, schema) for text in as_list(where)]
+    return [each for text in as_list(where) for each in expressions.conditions(text, schema)]
 
 
 def chosen_columns(columns: Expressions | None, schema: pl.Schema) -> list[pl.Expr]:
@@ -45,6 +46,10 @@ def _sort_keys(sort: Expressions | None, schema: pl.Schema) -> list[expressions.
     return [key for text in as_list(sort) for key in expressions.sort_keys(text, schema)]
 
 
+def sort_columns(sort: Expressions | None, schema: pl.Schema) -> list[pl.Expr]:
+    return [key.column for key in _sort_keys(sort, schema)]
+
+
 def default_columns(
     schema: pl.Schema,
     where: Expressions | None,
@@ -52,10 +57,10 @@ def default_columns(
     first: Sequence[str] = (),
 ) -> list[pl.Expr]:
     """A few columns that identify a row, and those that the query speaks of."""
-    names = [name for name in (*first, *_DEFAULT_COLUMNS, "user_name") if name in schema]
+    names = [name for name in (*first, *_DEFAULT_COLUMNS, *_WHERE_PRESENT) if name in schema]
     names += [name for each in conditions(where, schema) for name in each.meta.root_names()]
-    columns = [*map(pl.col, names), *(key.column for key in _sort_keys(sort, schema))]
-    by_name = {column.meta.output_name(): column for column in columns}
+    columns = [*map(pl.col, names), *sort_columns(sort, schema)]
+    by_name = {column.meta.output_name().replace(" ", ""): column for column in columns}
     by_name.pop("smiles", None)
     return [*by_name.values(), pl.col("smiles")]
 

@@ -1,25 +1,37 @@
 """Reading a database's table, spectra and line lists by row."""
 
+import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from schemas.columns import LINE_COLUMNS, OMITTED_CHARGE_COLUMNS, REJECTED_COLUMNS, ROW
+from schemas.columns import (
+    EMITTER_COLUMNS,
+    LINE_COLUMNS,
+    OMITTED_CHARGE_COLUMNS,
+    REJECTED_COLUMNS,
+    ROW,
+)
 from schemas.errors import InputError
+from schemas.formula import Formula
+from schemas.manifest import Summary
 from screen.database import layout
 from screen.database.folder import Folder
 from screen.database.query import collect, with_columns_only
+from screen.database.sql.windows import Window, windows_in
 from screen.database.verify import damaged_files
 
 # Queries must start quickly, so whatever needs NumPy, Zarr, numba or RDKit is imported on use.
 if TYPE_CHECKING:
     from screen.database.spectra_store import SpectraStore
-    from screen.spectra.binning import LineList
+    from screen.spectra.binning import LineList, LineTable
+    from screen.spectra.fields import Field
     from screen.spectra.spectra import Spectra
+    from screen.support.arrays import Array
 
 
 class UnfinishedDatabaseWarning(UserWarning):
@@ -28,6 +40,9 @@ class UnfinishedDatabaseWarning(UserWarning):
 
 class Reader:
     """A database folder. Only shards that its manifest records are ever read."""
+
+    # Where a user has named one. Emission is then computed afresh, the stored bands' too.
+    field: "Field | None" = None
 
     def __init__(self, location: str | Path) -> None:
         self.folder = Folder.at(location)
@@ -49,6 +64,16 @@ class Reader:
         )
         return f"<Database {self.folder}: {size}{'' if self.manifest.complete else ', unfinished'}>"
 
+    def in_field(self, field: Any) -> Self:
+        """The same database, whose emission is that in this radiation field."""
+        if field is None:
+            return self
+        from screen.formats.fields import read_field
+
+        lit = copy.copy(self)
+        lit.field = read_field(field)
+        return lit
+
     @cached_property
     def table(self) -> pl.LazyFrame:
         """One row for each molecule and charge, in the order of the stored spectra."""
@@ -59,11 +84,6 @@ class Reader:
     @cached_property
     def schema(self) -> pl.Schema:
         return collect(self.table.head(0)).schema
-
-    @property
-    def is_predicted(self) -> bool:
-        """False for imported DFT."""
-        return self.manifest.model_hash is not None
 
     @property
     def rejected(self) -> pl.LazyFrame:
@@ -91,7 +111,7 @@ class Reader:
         manifest = self.manifest
         carbons = pl.col("n_carbon")
         facts = {"database": str(self.folder), "complete": manifest.complete}
-        facts |= manifest.summary.model_dump() if manifest.summary else {}
+        facts |= self.summary.described() if manifest.summary else {}
         if manifest.shards:
             by_charge = self.table.group_by("charge").agg(
                 pl.col("absolute").all(), low=carbons.min(), high=carbons.max()
@@ -112,6 +132,27 @@ class Reader:
         }
         return facts | manifest.model_dump(include=shown)
 
+    @cached_property
+    def summary(self) -> Summary:
+        """The plan's counts. Format 1 does not record where a limit ended an enumeration."""
+        summary = self.manifest.summary or Summary()
+        job = self.manifest.job
+        is_cut = "max_hexagons" in job and job.get("limit") == summary.n_molecules
+        if self.manifest.format_version > 1 or not (is_cut and self.manifest.complete):
+            return summary
+        last = collect(self.table.select(pl.col("n_rings").max())).item()
+        return summary.model_copy(update={"cut_at": ("hexagons", last)})
+
+    def may_lack_isomers(self, formula: Formula) -> bool:
+        """Whether a limit has ended an enumeration within this formula's size."""
+        measure, size = self.summary.cut_at or (None, 0)
+        sizes = {
+            "hexagons": formula.n_hexagons,
+            "hydrogens": formula.n_hydrogen,
+            "carbons": formula.n_carbon,
+        }
+        return bool(measure and formula.n_hexagons and (sizes[measure] or 0) >= size)
+
     def verify(self) -> dict[str, str]:
         """Each file that is missing, truncated or altered, with what is wrong."""
         return damaged_files(self.folder, self.manifest)
@@ -126,8 +167,51 @@ class Reader:
         found = self._scan_files(names, self.schema).filter(
             pl.col(ROW).is_in(spectrum_rows.implode())
         )
+        found = self.with_windows(found, columns or self.schema.names())
         ordered = found.join(spectrum_rows.to_frame(ROW).lazy(), ROW, maintain_order="right")
         return collect(with_columns_only(ordered, columns) if columns else ordered)
+
+    def with_windows(self, rows: pl.LazyFrame, wanted: Iterable[pl.Expr | str]) -> pl.LazyFrame:
+        """Add the windows that these expressions name, to whole rows in the table's order."""
+        windows = windows_in(wanted, bands_too=self.field is not None)
+        if not windows:
+            return rows
+        return rows.with_columns(
+            *self._measured(collect(rows.select(ROW, "absolute", *EMITTER_COLUMNS)), windows)
+        )
+
+    def _measured(self, rows: pl.DataFrame, windows: dict[str, Window]) -> pl.DataFrame:
+        from screen.database.measuring import measure
+        from screen.database.scanning import scan
+        from screen.spectra.fields import DEFAULT_FIELD
+
+        def of_shard(part: pl.DataFrame, shares: "Array", totals: "Array") -> pl.DataFrame:
+            lines = self.line_tables(part[ROW])
+            return measure(windows, part, shares, totals, lines, self.field or DEFAULT_FIELD)
+
+        empty = pl.DataFrame(schema=dict.fromkeys(windows, pl.Float32))
+        parts = (part.select(empty.columns) for part in scan(self.store, rows, of_shard))
+        return pl.concat([empty, *parts], rechunk=True)
+
+    def stored_lines(self, spectrum_rows: pl.Series) -> pl.DataFrame:
+        """The rows of `lines` that these have. Only the files that hold them are read."""
+        shards = (spectrum_rows // self.manifest.rows_per_shard).unique().sort()
+        names = ((layout.part_name(layout.LINES, index), index) for index in shards)
+        present = [name for name, index in names if name in self.manifest.shards[index]]
+        if not present:
+            return pl.DataFrame(schema=LINE_COLUMNS)
+        stored = self._scan_files(present, LINE_COLUMNS)
+        return collect(stored.filter(pl.col(ROW).is_in(spectrum_rows.implode())))
+
+    def line_tables(self, spectrum_rows: pl.Series) -> "Iterable[LineTable]":
+        """For ascending rows, whose places among these the tables give."""
+        from screen.spectra.binning import line_tables
+
+        stored = self.stored_lines(spectrum_rows)
+        places = spectrum_rows.search_sorted(stored[ROW]).to_numpy()
+        lists = (stored["wavenumbers"], stored["intensities"])
+        flat = (each.explode(empty_as_null=False).to_numpy() for each in lists)
+        return line_tables(places, lists[0].list.len().to_numpy(), *flat)
 
     def spectra_at(self, spectrum_rows: pl.Series) -> "Spectra":
         """The spectra at the `spectrum_row` of a query's result."""
@@ -155,7 +239,7 @@ class Reader:
     def _line_lists(self, spectrum_rows: pl.Series) -> "list[LineList] | None":
         from screen.spectra.binning import NO_LINES
 
-        stored = collect(self.lines.filter(pl.col(ROW).is_in(spectrum_rows.implode())))
+        stored = self.stored_lines(spectrum_rows)
         by_row = {
             row: (wavenumbers.to_numpy(), intensities.to_numpy())
             for row, wavenumbers, intensities in zip(*stored, strict=True)

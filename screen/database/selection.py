@@ -1,18 +1,19 @@
 """Choosing and ordering a database's rows. RDKit is imported only by a search that needs it."""
 
-import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
 
 from schemas.columns import ROW
+from schemas.convention import DEFAULT_LEVEL
 from schemas.errors import InputError
-from screen.database.query import Expressions, collect, conditions, in_order
+from schemas.formula import Formula
+from screen.database.query import Expressions, collect, conditions, in_order, sort_columns
 from screen.database.reader import Reader
+from screen.database.sql.windows import windows_in
 from screen.support.progress import Report, silent
-
-_FORMULA = re.compile(r"([CHNO])(\d*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,21 @@ class Selection:
     formula: str | None = None
     smarts: str | None = None
 
-    def matching(self, database: Reader) -> pl.LazyFrame:
-        """The table under every condition but the substructure."""
-        table = database.table
+    def matching(self, database: Reader, wanted: Iterable[pl.Expr] = ()) -> pl.LazyFrame:
+        """The table under every condition but the substructure, with the `wanted` windows."""
+        table = self._identified(database)
+        of_windows = []
         for condition in conditions(self.where, database.schema):
-            table = table.filter(condition)
+            if windows_in([condition], bands_too=database.field is not None):
+                of_windows.append(condition)
+            else:
+                table = table.filter(condition)
+        # Windows need the spectra, so they are measured last, and in one pass.
+        measured = database.with_windows(table, [*of_windows, *wanted])
+        return measured.filter(of_windows) if of_windows else measured
+
+    def _identified(self, database: Reader) -> pl.LazyFrame:
+        table = database.table
         if self.ids is not None:
             ids = pl.Series(self.ids).cast(pl.Int64)
             column = pl.col("molecule_id")
@@ -42,6 +53,12 @@ class Selection:
             )
         if self.formula is not None:
             table = table.filter(formula_condition(self.formula))
+            if database.may_lack_isomers(formula := Formula.parse(self.formula)):
+                warnings.warn(
+                    f"this database's limit leaves out some or all isomers of {formula}: "
+                    f"`pahscreen run --formula {formula}` gives every one",
+                    stacklevel=2,
+                )
         if self.smiles is not None:
             from screen.structures.checks import require_smiles
 
@@ -57,7 +74,8 @@ class Selection:
         """Only the columns that the conditions and the order name are read."""
         if self.limit is not None and self.limit < 0:
             raise InputError("the limit cannot be negative")
-        rows = in_order(self.matching(database), self.sort, database.schema).select(ROW)
+        matching = self.matching(database, sort_columns(self.sort, database.schema))
+        rows = in_order(matching, self.sort, database.schema).select(ROW)
         if self.smarts is None:
             return collect(rows if self.limit is None else rows.head(self.limit))[ROW]
         from screen.database.substructure import rows_with_substructure
@@ -66,27 +84,28 @@ class Selection:
 
 
 def formula_condition(formula: str) -> pl.Expr:
-    """Elements may come in any order and letter case."""
-    text = re.sub(r"\s", "", formula)
-    if not text or _FORMULA.sub("", text):
-        raise InputError(f"{formula!r} is not a formula of C, H, N and O, such as C24H12")
-    counts = dict.fromkeys("CHNO", 0)
-    for symbol, count in _FORMULA.findall(text):
-        counts[symbol.upper()] += int(count[:9] or 1)
-    columns = ("n_carbon", "n_hydrogen", "n_nitrogen", "n_oxygen")
-    return pl.all_horizontal(
-        pl.col(name) == count for name, count in zip(columns, counts.values(), strict=True)
-    )
+    counts = Formula.parse(formula)._asdict()
+    return pl.all_horizontal(pl.col(name) == count for name, count in counts.items())
 
 
-def rows_of_molecules(database: Reader, molecule_ids: Iterable[int], charge: int) -> pl.Series:
-    """The `spectrum_row` of each of these molecules in one charge, in the order given."""
+def rows_of_molecules(
+    database: Reader, molecule_ids: Iterable[int], charge: int, level: str | None = None
+) -> pl.Series:
+    """The `spectrum_row` of each of these molecules in one charge, in the order given.
+
+    Of several levels in a merged database, the default one is taken unless `level` names another.
+    """
     wanted = pl.Series("molecule_id", molecule_ids).cast(pl.Int64)
-    found = (
-        Selection(ids=wanted).matching(database).filter(charge=charge).select("molecule_id", ROW)
-    )
-    rows = wanted.to_frame().join(collect(found), "molecule_id", "left", maintain_order="left")
+    matching = Selection(ids=wanted).matching(database).filter(charge=charge)
+    found = collect(matching.select("molecule_id", "level", ROW))
+    is_alone = pl.col("molecule_id").is_unique() & (level is None)
+    found = found.filter(is_alone | (pl.col("level") == (level or DEFAULT_LEVEL)))
+    rows = wanted.to_frame().join(found, "molecule_id", "left", maintain_order="left")
     absent = rows.filter(pl.col(ROW).is_null())["molecule_id"]
     if len(absent):
-        raise InputError(f"{database.folder} has no molecule {absent[0]} in charge {charge}")
+        is_levels_fault = level or len(collect(matching.filter(molecule_id=absent[0])))
+        at_level = f" at {level or DEFAULT_LEVEL}" if is_levels_fault else ""
+        raise InputError(
+            f"{database.folder} has no molecule {absent[0]} in charge {charge}{at_level}"
+        )
     return rows[ROW]

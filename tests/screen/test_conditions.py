@@ -73,14 +73,14 @@ def table(benzenoids):
 
 
 def count(table, text):
-    return len(table.filter(expressions.condition(text, table.schema)))
+    return len(table.filter(expressions.conditions(text, table.schema)))
 
 
 @settings(max_examples=150)
 @given(conditions)
 def test_a_random_condition_gives_the_rows_that_polars_gives(table, condition):
     text, same_in_polars = condition
-    found = table.filter(expressions.condition(text, table.schema))
+    found = table.filter(expressions.conditions(text, table.schema))
     assert found["spectrum_row"].equals(table.filter(same_in_polars)["spectrum_row"])
 
 

@@ -16,6 +16,7 @@ from screen.database.sql.parsing import (
 )
 from screen.database.sql.translation import translate
 from screen.database.sql.values import Kind, Value
+from screen.database.sql.windows import Window
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,11 @@ class Quantity:
     is_band_ratio: bool
 
 
-def condition(text: str, schema: pl.Schema) -> pl.Expr:
-    return translate(parse_expression(text), schema).as_condition()
+def conditions(text: str, schema: pl.Schema) -> list[pl.Expr]:
+    """The terms that `and` joins, so that the cheap ones can be applied first."""
+    tree = parse_expression(text)
+    terms = list(tree.flatten(unnest=False)) if isinstance(tree, exp.And) else [tree]
+    return [translate(term, schema).as_condition() for term in terms]
 
 
 def columns(text: str, schema: pl.Schema) -> list[pl.Expr]:
@@ -69,6 +73,6 @@ def _varying(tree: exp.Expr, text: str, schema: pl.Schema) -> Value:
 
 
 def _named(item: Item, value: Value) -> pl.Expr:
-    if isinstance(item.tree, exp.Column) and not item.is_named:
+    if isinstance(item.tree, exp.Column) and not (item.is_named or Window.named(item.tree.name)):
         return value.expression
     return value.without_nan().alias(item.name)

@@ -9,6 +9,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokens import Token, TokenType
 
 from schemas.errors import InputError
+from screen.database.sql.windows import as_column
 
 MAX_CHARACTERS = 200_000
 # Columns, operators and functions. The values in a list after IN are not counted.
@@ -117,7 +118,7 @@ def _tree(tokens: list[Token], text: str) -> exp.Expr:
     )
     if sum(1 for _ in parts) > MAX_PARTS:
         raise too_long
-    return tree
+    return tree.transform(as_column, copy=False)
 
 
 def _text_of(tokens: list[Token], text: str) -> str:

@@ -7,13 +7,14 @@ from typing import Any
 import polars as pl
 from sqlglot import exp
 
-from schemas.columns import USER_PREFIX
+from schemas.columns import MOLECULE_COLUMNS, USER_PREFIX
 from schemas.errors import InputError
 from schemas.validation import suggestion
 from screen.database.sql.band_ratios import refuse_bare_wavelengths, with_band_ratios
 from screen.database.sql.functions import CHOICES, FUNCTIONS
 from screen.database.sql.parsing import shown
 from screen.database.sql.values import Kind, Value, of_one_kind
+from screen.database.sql.windows import Window
 
 _ORDERINGS: dict[type, Any] = {
     exp.LT: operator.lt,
@@ -74,6 +75,8 @@ class _Translator:
         return self._rules[type(node)](node)
 
     def _column(self, node: exp.Column) -> Value:
+        if Window.named(node.name):
+            return Value(pl.col(node.name), Kind.NUMBER, node.name)
         name = node.name if node.name in self._schema else node.name.lower()
         if node.table or name not in self._schema:
             raise InputError(f"there is no column {node.sql()}{self._hint(node)}")
@@ -95,6 +98,8 @@ class _Translator:
     def _hint(self, node: exp.Column) -> str:
         if USER_PREFIX + node.name.lower() in self._schema:
             return f" (did you mean {USER_PREFIX}{node.name.lower()}?)"
+        if node.name.lower() in MOLECULE_COLUMNS and not node.table:
+            return " in this older database: `pahscreen merge OLD --out NEW` adds it"
         is_compared_with = isinstance(node.parent, exp.Predicate) and node.arg_key != "this"
         quotes = f" (text needs single quotes: '{node.name}')" if is_compared_with else ""
         return suggestion(node.name, self._schema) or quotes
