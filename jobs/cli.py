@@ -21,6 +21,7 @@ _COMMANDS = (
     "predict",
     "enumerate",
     "select",
+    "merge",
     "info",
     "query",
     "similar",

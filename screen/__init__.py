@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from screen.api.database import Database, open
     from screen.api.observations import diagnose, fit
     from screen.engines.prediction import predict
+    from screen.formats.fields import read_field
     from screen.formats.observations.observation import Observation
     from screen.pipeline.file_prediction import predict_file
+    from screen.pipeline.merging import merge
     from screen.spectra.spectra import Spectra
 
 _HOMES = {
@@ -24,6 +26,8 @@ _HOMES = {
     "Observation": "screen.formats.observations.observation",
     "predict_file": "screen.pipeline.file_prediction",
     "predict": "screen.engines.prediction",
+    "merge": "screen.pipeline.merging",
+    "read_field": "screen.formats.fields",
     "Spectra": "screen.spectra.spectra",
 }
 __all__ = [
@@ -32,9 +36,11 @@ __all__ = [
     "Spectra",
     "diagnose",
     "fit",
+    "merge",
     "open",
     "predict",
     "predict_file",
+    "read_field",
 ]
 
 

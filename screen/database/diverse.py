@@ -9,11 +9,12 @@ from schemas.columns import ROW
 from schemas.errors import InputError
 from schemas.job import SizeMeasure
 from schemas.manifest import Summary
+from screen.database.copying import StoredRows
 from screen.database.folder import Folder
 from screen.database.layout import TABLE, part_name
 from screen.database.query import collect
 from screen.database.reader import Reader
-from screen.database.writer import Writer, claim, write_shard
+from screen.database.writer import Writer, claim
 from screen.structures.selection import select_diverse, size_column
 
 
@@ -50,20 +51,8 @@ def copy_rows(source: Reader, rows: pl.DataFrame, out: str | Path, how: dict[str
         columns = writer.record_plan(summary, {}, rows.schema)
         for index in writer.missing_shards:
             part = rows.slice(index * size, size)
-            old = part[ROW]
-            new = pl.int_range(index * size, index * size + len(part), eager=True).alias(ROW)
-            lines = source.lines.filter(pl.col(ROW).is_in(old.implode())).collect()
-            lines = lines.with_columns(pl.col(ROW).replace_strict(old, new))
-            spectra = source.store.stored(old.to_numpy())
-            files = write_shard(
-                writer.folder,
-                index,
-                size,
-                part.with_columns(new).select(pl.selectors.by_name(columns)),
-                *spectra,
-                lines if len(lines) else None,
-            )
-            writer.record_shard(index, files)
+            stored = StoredRows.read(source, part.select(pl.selectors.by_name(columns)))
+            writer.record_shard(index, stored.write(writer.folder, index, size))
         writer.finish()
 
 

@@ -72,7 +72,8 @@ class Writer:
         """Return the columns that shards must have: those of `schema` that earlier ones have."""
         offered = _described(schema)
         columns = self._columns_of_shards() or offered
-        if self.manifest.summary not in (None, summary) or not columns.items() <= offered.items():
+        earlier = self.manifest.summary or summary
+        if earlier.counts != summary.counts or not columns.items() <= offered.items():
             raise InputError(
                 f"{self.folder} was started with another plan, by another version of pahscreen: "
                 "choose a new output folder"

@@ -1,16 +1,13 @@
 """Finding candidates that repeat an earlier one, in memory that does not grow with the library."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from screen.pipeline.buckets import Buckets, bucket_groups, bucket_of
 from screen.pipeline.charge_sets import BITS
-from screen.support.arrays import Array
 
-_N_BUCKETS = 128
-_KEYS_AT_ONCE = 250_000
 _KEY = np.dtype(
     [
         ("key_high", "u8"),
@@ -26,38 +23,13 @@ _REPEAT = np.dtype(
 )
 
 
-class _Buckets:
-    """Records on disk, appended to numbered files."""
-
-    def __init__(self, folder: Path, dtype: np.dtype) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        self._folder = folder
-        self._dtype = dtype
-
-    def append(self, frame: pl.DataFrame, buckets: Array) -> None:
-        records = np.empty(len(frame), self._dtype)
-        order = np.argsort(buckets, kind="stable")
-        for name in self._dtype.names or ():
-            records[name] = frame[name].to_numpy()[order]
-        numbers, starts = np.unique(buckets[order], return_index=True)
-        for number, part in zip(numbers, np.split(records, starts[1:]), strict=False):
-            with (self._folder / str(number)).open("ab") as file:
-                file.write(part.tobytes())
-
-    def read(self, *numbers: int) -> pl.DataFrame:
-        paths = (self._folder / str(number) for number in numbers)
-        data = b"".join(path.read_bytes() for path in paths if path.exists())
-        return pl.DataFrame(np.frombuffer(data, self._dtype))
-
-
 class Repeats:
     """Keys go to buckets by their hash, so that each bucket can be searched on its own."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._keys = _Buckets(scratch / "keys", _KEY)
-        self._found = _Buckets(scratch / "repeats", _REPEAT)
+        self._keys = Buckets(scratch / "keys", _KEY)
+        self._found = Buckets(scratch / "repeats", _REPEAT)
         self._block_starts = [0]
 
     def add(self, facts: pl.DataFrame) -> None:
@@ -68,14 +40,13 @@ class Repeats:
             candidate=pl.int_range(first, first + len(facts)),
             input_line=facts.get_column("input_line", default=0),
         ).filter(pl.col("charges") > 0)
-        self._keys.append(keys, (keys["key_low"].to_numpy() % _N_BUCKETS).astype(np.uint8))
+        self._keys.append(keys, bucket_of(keys["key_low"]))
 
     def search(self) -> int:
         """Search all blocks so far, and return the number of repeats."""
-        self._found = _Buckets(self._scratch / "repeats", _REPEAT)
-        n_passes = min(self._block_starts[-1] // _KEYS_AT_ONCE + 1, _N_BUCKETS)
+        self._found = Buckets(self._scratch / "repeats", _REPEAT)
         n_repeats = 0
-        for buckets in np.array_split(np.arange(_N_BUCKETS), n_passes):
+        for buckets in bucket_groups(self._block_starts[-1]):
             repeats = _repeats_among(self._keys.read(*buckets))
             blocks = (
                 np.searchsorted(self._block_starts, repeats["candidate"].to_numpy(), "right") - 1
