@@ -16,6 +16,7 @@ from screen.support.arrays import Array
 SHARE_SCALE = 65535
 # Reading one spectrum decompresses one chunk. A shard is one file, of whole chunks.
 _ROWS_PER_CHUNK = 2048
+_ROWS_PER_CHECK = 32
 
 
 def quantise(shares: Array) -> Array:
@@ -110,7 +111,9 @@ class SpectraStore:
             )
         except (RuntimeError, ValueError) as error:
             raise self._damaged from error
-        if np.isnan(totals).any() or not shares.max(axis=1, initial=0).all():
+        # A missing chunk reads as zeros, so in a run of rows a few from each chunk will tell.
+        telling = [shares[::_ROWS_PER_CHECK], shares[-1:]] if isinstance(rows, slice) else [shares]
+        if np.isnan(totals).any() or not np.vstack(telling).any(axis=1).all():
             raise self._damaged
         return shares, totals
 

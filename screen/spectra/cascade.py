@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from schemas.errors import InputError
-from schemas.grid import CENTRES
-from screen.spectra.binning import join_bands
+from schemas.grid import BAND_OF_BIN, BANDS, CENTRES
 from screen.spectra.fields import DEFAULT_FIELD, KELVIN_PER_WAVENUMBER, Field, Photons
 from screen.spectra.thermal import MAX_EXPONENT, Modes
 from screen.support.arrays import Array
@@ -19,7 +18,7 @@ from screen.support.arrays import Array
 Temperature = Literal["cascade", "peak"] | float
 # Quadrature points. In float32 they give the main bands to 0.1%.
 _STEPS = {np.float32: 16, np.float64: 96}
-_ROWS_IN_CACHE = 256
+_ROWS_IN_CACHE = 2048
 _LINES_IN_CACHE = 8192
 
 
@@ -86,11 +85,16 @@ def emit_bins(
     own_rows = np.split(np.argsort(kind_of_row, kind="stable"), np.bincount(kind_of_row).cumsum())
     for rows, kelvin, lost in zip(own_rows, *steps, strict=False):
         rates = _rates(CENTRES, kelvin)
+        wanted_rates = [rates[:, only][:, BAND_OF_BIN[only] == each] for each in range(len(BANDS))]
         for first in range(0, len(rows), _ROWS_IN_CACHE):
             part = rows[first : first + _ROWS_IN_CACHE]
-            lines = join_bands(shares[part], totals[part])
-            in_bins = _per_power(lost, lines @ rates.T) @ rates[:, only]
-            in_bins *= lines[:, only]
+            own = shares[part].astype(np.float32, copy=False)
+            # Scaling a band's few sums costs far less than scaling its many bins.
+            scales = totals[part].T.astype(np.float32)[:, :, None]
+            power = (np.stack([own[:, band] @ rates[:, band].T for band in BANDS]) * scales).sum(0)
+            per_rate = _per_power(lost, power) * scales
+            in_bins = np.hstack(list(map(np.matmul, per_rate, wanted_rates)))
+            in_bins *= own[:, only]
             emitted[part] = in_bins if onto is None else in_bins @ onto[only]
     return emitted
 

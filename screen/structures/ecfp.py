@@ -15,10 +15,11 @@ from screen.structures.skeletons import (
     ring_degree,
 )
 from screen.support.arrays import Array
-from screen.support.kernels import kernel, mix, step, table_size
+from screen.support.kernels import kernel, step, table_size
 
 RADIUS = 11
 _SINGLE_BOND = 1
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Counts(NamedTuple):
@@ -70,14 +71,16 @@ def _ecfp_counts(
         n_atoms = len(atoms)
         words = bond_sets[: _start_environments(atoms, identifiers, live, bond_sets)]
         _clear(table)
-        for layer in range(1, n_layers):
+        layer = 1
+        while layer < n_layers and _any(live[(layer - 1) * n_atoms : layer * n_atoms]):
             _grow_identifiers(atoms, layer, identifiers, live)
             _grow_bond_sets(atoms, layer, live, words)
             _drop_repeats(layer * n_atoms, n_atoms, identifiers, live, words, table)
+            layer += 1
         _clear(table)
         first = starts[molecule]
         starts[molecule + 1] = first + _tally(
-            identifiers[: n_layers * n_atoms], live, table, features[first:], counts[first:]
+            identifiers[: layer * n_atoms], live, table, features[first:], counts[first:]
         )
 
 
@@ -89,6 +92,14 @@ def _combine(seed: Any, value: Any) -> Any:
         np.uint32(value) + np.uint32(0x9E3779B9) + (old << np.uint32(6)) + (old >> np.uint32(2))
     )
     return np.uint32(old ^ spread)
+
+
+@step
+def _any(flags: Array) -> bool:
+    found = False
+    for flag in flags:
+        found |= flag
+    return found
 
 
 @step
@@ -171,8 +182,9 @@ def _drop_repeats(
             continue
         digest = np.uint64(0)
         for word in range(len(words)):
-            digest = mix(digest ^ words[word, own])
-        slot = digest & mask
+            digest = (digest ^ words[word, own]) * _GOLDEN
+            digest ^= digest >> np.uint64(32)
+        slot = slot_of(digest, mask)
         while table[slot] >= 0:
             same = True
             for word in range(len(words)):
@@ -193,7 +205,7 @@ def _drop_repeats(
 @step
 def slot_of(identifier: Any, mask: Any) -> Any:
     """Where the search for an identifier starts in a hash table."""
-    return (np.uint64(identifier) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & mask
+    return (np.uint64(identifier) * _GOLDEN >> np.uint64(40)) & mask
 
 
 @step
