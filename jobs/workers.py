@@ -23,7 +23,10 @@ _QUICK_SECONDS = 6.0
 
 
 class Workers:
-    """Either way the files are the same. A cluster, once started, stays until `stack` closes."""
+    """Either way the files are the same. A job that names its `workers` always has a cluster.
+
+    A cluster, once started, stays until `stack` closes.
+    """
 
     def __init__(self, context: Context, stack: ExitStack, cpu_inference_actors: int = 0) -> None:
         self._context = context
@@ -32,7 +35,10 @@ class Workers:
         self._here = ScreeningWorker(context, [])
         job = context.job
         self._needs_cluster = bool(
-            named_address(job.address) or job.device == "cuda" or cpu_inference_actors
+            named_address(job.address)
+            or job.workers
+            or job.device == "cuda"
+            or cpu_inference_actors
         )
 
     def surveys(self) -> Iterator[Surveyed]:

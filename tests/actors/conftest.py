@@ -17,7 +17,9 @@ from actors.cluster import LOOPBACK_ONLY
 from tests.helpers import PAHSCREEN, file_digests, run_command
 
 # Eight shards: long enough to disturb, and short enough to repeat.
-JOB = ("run", "--max-hexagons", 11, "--limit", 60_000)
+PLAIN_JOB = ("run", "--max-hexagons", 11, "--limit", 60_000)
+# So short a job starts no cluster unless it names its workers.
+JOB = (*PLAIN_JOB, "--workers", 16)
 RAY = Path(sys.executable).with_name("ray")
 RAY_NODE_SETTINGS = LOOPBACK_ONLY | {
     "RAY_AUTH_MODE": "token",
@@ -137,7 +139,7 @@ def launcher():
 @pytest.fixture(scope="session")
 def undisturbed(tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed") / "db"
-    done = run_command(*JOB, "--out", out, "--workers", 1)
+    done = run_command(*PLAIN_JOB, "--out", out)
     assert done.returncode == 0, done.stderr
     return file_digests(out)
 

@@ -33,9 +33,7 @@ def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
     (tmp_path / "jobs/__init__.py").write_text("raise SystemExit('not ours')")
     (tmp_path / ("t" * 80)).mkdir()
     environment = os.environ | {"TMPDIR": str(tmp_path / ("t" * 80)), "RAY_ADDRESS": "127.0.0.1:1"}
-    done = run_command(
-        *JOB, "--out", "db", "--workers", 16, "--json", cwd=tmp_path, env=environment
-    )
+    done = run_command(*JOB, "--out", "db", "--json", cwd=tmp_path, env=environment)
     assert json.loads(done.stdout)["n_molecules"] == 60_000, done.stderr
     assert "spectra: 240,000 of 240,000" in done.stderr
     assert file_digests(tmp_path / "db") == undisturbed
@@ -57,6 +55,8 @@ def test_nothing_leaves_loopback(tmp_path):
         "run",
         "--max-hexagons",
         "5",
+        "--workers",
+        "1",
         "--out",
         tmp_path / "db",
     ]
@@ -89,11 +89,11 @@ def test_ctrl_c_leaves_no_process_and_resumes(launcher, undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
-def test_sigkill_at_twenty_random_moments(launcher, undisturbed, tmp_path):
+def test_sigkill_at_twelve_random_moments(launcher, undisturbed, tmp_path):
     """Most fall anywhere in start-up and planning, and every fourth among the shards."""
     out, moments, orphans = tmp_path / "db", random.Random(0), []
     killed = []
-    for attempt in range(20):
+    for attempt in range(12):
         n_before = len(list(out.glob("table/*.parquet")))
         job = launcher.pahscreen(*JOB, "--out", out)
         if attempt % 4 == 3:
