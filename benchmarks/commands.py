@@ -17,7 +17,7 @@ from screen.spectra.cascade import Emitters, emit_bins
 
 _OVALENE = "c1cc2ccc3cc4ccc5ccc6ccc7cc8ccc1c1c2c3c2c4c5c6c7c2c81"
 # The largest database has only neutrals.
-_WHERE = "n_carbon > 40 and charge in (0, 1)"
+_WHERE = "n_carbon > 20 and charge in (0, 1)"
 # A name, the command's arguments, and the same in Python with `db` open.
 _ON_A_DATABASE = (
     ("info", "info {db}", "db.info()"),
@@ -26,6 +26,15 @@ _ON_A_DATABASE = (
         f"query {{db}} --where '{_WHERE}' --sort -emission_6_2 --limit 100",
         f"db.query('{_WHERE}', sort='-emission_6_2', limit=100)",
     ),
+    *(
+        (
+            f"top 100 by {window.strip('-')}",
+            f"query {{db}} --sort '{window}' --limit 100",
+            f"db.query(sort='{window}', limit=100)",
+        )
+        for window in ("-absorption(16.2, 16.6)", "-emission(10.9, 11.1)", "peak(6.0, 6.6)")
+    ),
+    ("merge", "merge {db} {small} --out {out}/a", "screen.merge(['{db}', '{small}'], '{out}/a')"),
     ("look up a SMILES", f"query {{db}} --smiles {_OVALENE}", f"db.query(smiles='{_OVALENE}')"),
     (
         "SMARTS, first 100",
@@ -64,6 +73,12 @@ _ALONE = (
         "predict {smiles} --engine mlp --out {out}/a.parquet",
         "all(screen.predict_file('{smiles}', engine='mlp'))",
     ),
+    (
+        "run, 446 molecules",
+        "run --max-hexagons 7 --out {out}/a",
+        "from jobs.screening import run; from schemas.job import load_job\n"
+        "run(load_job(None, max_hexagons=7, out='{out}/a'))",
+    ),
     ("enumerate --count", "enumerate --max-hexagons {hexagons} --count", None),
     (
         "export 10 geometries",
@@ -90,6 +105,7 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
     )
     values = {
         "out": folder / "out",
+        "small": small,
         "smiles": folder / "some.smi",
         "hexagons": 13 if workspace.scale == 1 else 8,
     }

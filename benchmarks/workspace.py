@@ -10,6 +10,11 @@ import screen
 from benchmarks import measure
 from screen.support.progress import Report
 
+_CIRCUMCORONENE = (
+    "c1cc2cc3ccc4cc5ccc6cc7ccc8cc9ccc%10cc%11ccc%12cc1c1c2c2c3c4c3c5c6c4c7c8c5c9c%10c6c%11c%12c1"
+    "c1c2c3c4c5c61"
+)
+
 
 class Workspace:
     """`scale` shrinks every large input, for a quick check that the benchmarks run."""
@@ -25,6 +30,12 @@ class Workspace:
             "populations": ["--sample", 1000, "--carbons", "25:200", "--seed", 79],
             "million": ["--max-hexagons", 13, "--limit", self.million],
             "sampled": ["--sample", self.million, "--carbons", "50:150", "--seed", 78],
+            "compact": ["--max-hydrogens", 24, "--limit", self.million],
+            "isomers": ["--formula", "C50H26", "--limit", self.count(408_785)],
+            "derivatives": [
+                *("--derivatives-of", _CIRCUMCORONENE, "--groups", "edge-nitrogen,methyl"),
+                *("--max-substitutions", 5, "--limit", self.count(20_000)),
+            ],
             "file": ["--input", folder / "million.smi"],
             "all": ["--max-hexagons", 13, "--limit", self.count(4_047_541)],
             "ten million": ["--max-hexagons", 14, "--limit", 10 * self.million, "--charges", 0],
