@@ -41,6 +41,13 @@ def test_examples_run(page, benzenoids, sampled, tmp_path, monkeypatch, capsys):
         assert (tmp_path / written).stat().st_size > 1000
 
 
+def test_the_three_questions_get_ten_answers_each(cli):
+    section = (ROOT / "docs/screening.md").read_text().split("## Three questions")[1]
+    lines = re.findall(r"^pahscreen (.*)", section.split("\n## ")[0], re.MULTILINE)
+    outputs = [cli(*shlex.split(line)).out for line in lines]
+    assert [len(out.splitlines()) for out in outputs[1::2]] == [11] * 3
+
+
 def test_the_querying_pages_commands_run(benzenoids, cli):
     shutil.copytree(benzenoids.folder.root, "million.pahdb")
     lines = re.findall(r"^pahscreen (.*)", (ROOT / "docs/querying.md").read_text(), re.MULTILINE)
