@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from astropy.io import fits
 
 import screen
 from benchmarks import measure
@@ -53,6 +54,11 @@ _ON_A_DATABASE = (
         "plot {db} --kind density --out {out}/a.png",
         "db.plot('density').savefig('{out}/a.png')",
     ),
+    (
+        "photometry, 100,000 at most",
+        "photometry {db} --limit 100000",
+        "db.spectra_at(db.query(limit=100000)['spectrum_row']).photometry()",
+    ),
     ("verify", "verify {db}", "db.verify()"),
     (
         "fit",
@@ -86,12 +92,15 @@ _ALONE = (
         "db.export('{out}/a.sdf', 'charge = 0', limit=10)",
     ),
     ("plot spectra", "plot {db} --out {out}/a.png", "db.plot().savefig('{out}/a.png')"),
-    ("diagnose, new window", "diagnose {observed} --plot {out}/a.png", None),
+    ("fit, building the library", "fit {observed} --plot {out}/a.png", None),
     (
-        "diagnose, cached",
-        "diagnose {observed} --plot {out}/a.png",
-        "screen.diagnose('{observed}').plot().savefig('{out}/a.png')",
+        "fit",
+        "fit {observed} --plot {out}/a.png",
+        "screen.fit('{observed}').plot().savefig('{out}/a.png')",
     ),
+    ("diagnose, no figure", "diagnose {observed} --no-plot", "screen.diagnose('{observed}')"),
+    ("fit a cube of 10,000 pixels", "fit {cube} --no-plot --maps {out}/a.fits", None),
+    ("grid", "grid --out {out}/a.png", "screen.ratio_grid().plot().savefig('{out}/a.png')"),
 )
 
 
@@ -109,7 +118,7 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
         "smiles": folder / "some.smi",
         "hexagons": 13 if workspace.scale == 1 else 8,
     }
-    values["observed"] = _simulated_observation(small, folder / "observed.txt")
+    values["observed"], values["cube"] = _simulated_observations(small, workspace)
     rows = [
         row for case in _ALONE for row in _timed(case, "small", values | {"db": small}, workspace)
     ]
@@ -155,20 +164,20 @@ def _timed(
     yield row
 
 
-def _simulated_observation(database: Path, path: Path) -> Path:
-    """Fifty molecules on a rising continuum, with noise, over JWST's range."""
+def _simulated_observations(database: Path, workspace: Workspace) -> tuple[Path, Path]:
+    """A spectrum and a cube, of neutrals and cations on dust, with noise, over JWST's range."""
     opened = screen.open(database)
-    microns = np.geomspace(2.8, 20, 4000)
-    rows = opened.query("charge in (0, 1)", limit=50)["spectrum_row"]
-    flux = (
-        opened.spectra_at(rows)
-        .curves(1e4 / microns, emission=True, shift=-15, profile="gaussian")
-        .sum(axis=0)
-    )
-    flux = (
-        flux / flux.max()
-        + (microns / 20) ** 2
-        + np.random.default_rng(0).normal(0, 0.02, len(flux))
-    )
-    np.savetxt(path, np.column_stack([microns, flux]), header="wavelength (um)  flux (Jy)")
-    return path
+    microns = np.linspace(2.8, 20, 4000)
+    rows = (opened.query(f"planar and charge = {q}", limit=50)["spectrum_row"] for q in (0, 1))
+    bands = [opened.spectra_at(own).curves(1e4 / microns, emission=True).sum(0) for own in rows]
+    shapes = np.array([*(each / each.max() for each in bands), (microns / 20) ** 2], np.float32)
+    random = np.random.default_rng(0)
+    side = round(np.sqrt(workspace.count(10_000)))
+    cube = np.tensordot(shapes, random.random((len(shapes), side, side), np.float32), (0, 0))
+    cube += 0.02 * random.standard_normal(cube.shape, np.float32)
+    paths = workspace.folder / "observed.txt", workspace.folder / "cube.fits"
+    table = np.column_stack([microns, cube.mean(axis=(1, 2))])
+    np.savetxt(paths[0], table, header="wavelength (um)  flux (Jy)")
+    axis = {"CTYPE3": "WAVE", "CUNIT3": "um", "CRPIX3": 1, "CRVAL3": microns[0], "BUNIT": "Jy"}
+    fits.writeto(paths[1], cube, fits.Header(axis | {"CDELT3": microns[1] - microns[0]}))
+    return paths

@@ -20,10 +20,11 @@ SUITES = (
     "training",
     "accuracy",
     "isomers",
+    "observations",
     "mixtures",
 )
 DEFAULT_SUITES = ("throughput", "scaling", "commands")
-_N_MIXTURES = 30
+_N_MIXTURES = 50
 
 
 def run_suites(
@@ -40,7 +41,7 @@ def run_suites(
     if "timing" not in names:
         refuse_options("goes with the timing benchmark", dft=dft)
     data = Path(os.environ.get("PAHSCREEN_DATA", ""))
-    for name in {"accuracy", "isomers"} & set(names):
+    for name in {"accuracy", "isomers", "observations", "mixtures"} & set(names):
         if not (data / "dft_spectra.parquet").exists():
             raise InputError(f"{name} needs the reference data: set PAHSCREEN_DATA to its folder")
     results = Results(out, f"benchmarks at scale {scale}", overwrite)
@@ -58,6 +59,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         commands,
         isomers,
         mixtures,
+        observations,
         physics,
         scaling,
         throughput,
@@ -71,16 +73,14 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         save_tables([tables.pop("timing")], results.output("timing.parquet"))
         return tables
     if name == "accuracy":
-        return accuracy.accuracy(workspace, data)
+        return accuracy.accuracy(data)
     if name == "isomers":
         return isomers.isomers(data)
+    if name == "observations":
+        return observations.observations(data / "observed")
     if name == "mixtures":
-        databases = workspace.database("candidates"), workspace.database("populations")
-        return {
-            name: mixtures.known_mixtures(
-                *databases, max(2, round(_N_MIXTURES * workspace.scale)), report=workspace.report
-            )
-        }
+        count = max(2, round(_N_MIXTURES * workspace.scale))
+        return {name: mixtures.known_mixtures(data, count, workspace.report)}
     suites = (
         throughput.throughput,
         physics.physics,

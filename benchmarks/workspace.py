@@ -26,8 +26,6 @@ class Workspace:
         self.million = self.count(1_000_000)
         self.jobs: dict[str, list[object]] = {
             "small": ["--sample", 500, "--carbons", "20:120", "--seed", 77],
-            "candidates": ["--sample", self.count(100_000), "--carbons", "20:200", "--seed", 1],
-            "populations": ["--sample", 1000, "--carbons", "25:200", "--seed", 79],
             "million": ["--max-hexagons", 13, "--limit", self.million],
             "sampled": ["--sample", self.million, "--carbons", "50:150", "--seed", 78],
             "compact": ["--max-hydrogens", 24, "--limit", self.million],

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from screen.api.database import Database, open
-    from screen.api.observations import diagnose, fit
+    from screen.api.observations import diagnose, fit, ratio_grid
     from screen.engines.prediction import predict
     from screen.formats.fields import read_field
     from screen.formats.observations.observation import Observation
@@ -23,6 +23,7 @@ _HOMES = {
     "open": "screen.api.database",
     "diagnose": "screen.api.observations",
     "fit": "screen.api.observations",
+    "ratio_grid": "screen.api.observations",
     "Observation": "screen.formats.observations.observation",
     "predict_file": "screen.pipeline.file_prediction",
     "predict": "screen.engines.prediction",
@@ -40,6 +41,7 @@ __all__ = [
     "open",
     "predict",
     "predict_file",
+    "ratio_grid",
     "read_field",
 ]
 

@@ -10,21 +10,14 @@ from imblearn.over_sampling import SMOTE
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.papers import diagnostics_figures as figures
+from benchmarks.papers.classes import CLASS_NAMES, N_CLASSES, N_SIZES, class_of, draw_mixtures
 from benchmarks.papers.results import Results
 from benchmarks.papers.scores import class_scores
 from schemas.columns import ROW
 from schemas.errors import InputError
 from schemas.grid import EDGES
 from schemas.limits import CHARGES, SIZE_CLASS_NAMES
-from screen.analysis.populations import (
-    CHARGE_CLASS_NAMES,
-    CLASS_NAMES,
-    N_CLASSES,
-    N_SIZES,
-    class_of,
-    draw_mixtures,
-)
-from screen.analysis.window import BIN_CENTRES, BIN_EDGES
+from screen.analysis.quantities import CHARGE_CLASS_NAMES
 from screen.database.query import collect
 from screen.database.reader import Reader
 from screen.spectra.binning import overlap_matrix
@@ -32,6 +25,9 @@ from screen.support.arrays import Array
 from screen.support.progress import Report, silent
 
 # The paper's protocol, and about its number of spectra.
+# Its bins are 20 cm⁻¹ wide, from 20 µm to 2.75 µm.
+BIN_EDGES = np.arange(500.0, 3641.0, 20.0)
+BIN_CENTRES = BIN_EDGES[:-1] + 10
 N_TREES = 500
 _MAX_DEPTH = 25
 N_SPECTRA = 24_000

@@ -1,11 +1,12 @@
 from jobs.commands import groups, options
-from jobs.commands.observed import Outputs, as_text, context_fields, read_observed
-from jobs.commands.output import print_fields, print_json
+from jobs.commands.observed import Outputs, print_answer, treatment_options
+from jobs.commands.output import print_json
+from jobs.commands.progress import progress
 
 
 def command(
     *,
-    file: options.Observed,
+    files: options.Observed,
     reading: groups.Reading,
     assumptions: groups.Assumptions,
     cleaning: groups.Cleaning,
@@ -16,22 +17,16 @@ def command(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Give probabilities of charge and size for an observed spectrum or cube."""
+    """Give the shares of each charge and size: the short form of `fit`."""
     import screen
+    from screen.formats.observations.reading import read_observation
 
-    treatment = assumptions | cleaning
-    observation = read_observed(file, reading, treatment)
-    outputs = Outputs(file, observation, "diagnose", plot, no_plot, maps, overwrite)
-    diagnosis = screen.diagnose(observation, model, **treatment)
-    result = diagnosis.as_dict() | outputs.write(diagnosis)
+    settings = treatment_options(assumptions, cleaning)
+    observation = read_observation(files, **reading)
+    outputs = Outputs(files, observation, "diagnose", plot, no_plot, maps, overwrite)
+    with progress() as report:
+        diagnosis = screen.diagnose(observation, model, report, **settings)
+    written = outputs.write(diagnosis)
     if as_json:
-        return print_json(result)
-    fields = {"answer": result["answer"]} | {
-        name: as_text(result[name]) for name in ("charge", "size", "ionised_share")
-    }
-    if accuracy := result["expected_accuracy"]:
-        fields["expected_accuracy"] = (
-            "charge {charge:.0%}, size {size:.0%}, ionised share ±{ionised_share_error:.2f}, "
-            "on simulated spectra with this window and noise".format(**accuracy)
-        )
-    print_fields(fields | context_fields(result), as_json=False)
+        return print_json(diagnosis.as_dict() | written)
+    print_answer(diagnosis, written)

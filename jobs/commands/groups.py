@@ -121,17 +121,30 @@ class Assumptions(Group):
 
     redshift: Annotated[float | None, Option(help="The source's redshift; 0.")] = None
     tau_silicate: Annotated[
-        float | None, Option(help="Optical depth of a dust screen at 9.7 µm; 0.")
+        float | None, Option(help="Optical depth of a dust screen at 9.7 µm; fitted by default.")
     ] = None
+    field: options.Field = None
     energy: options.Energy = None
     shift: options.Shift = None
-    fwhm: options.Fwhm = None
+    fwhm: Annotated[
+        float | None, Option(help="The width of the model's lines, in cm-1; about 1% of each.")
+    ] = None
+    stretch_scale: options.StretchScale = None
 
 
 class Cleaning(Group):
-    """What is removed from an observed spectrum."""
+    """What of an observed spectrum is fitted."""
 
-    remove_continuum: Annotated[bool, Option("--remove-continuum/--keep-continuum")] = True
+    window: Annotated[
+        str | None, Option(metavar="MIN:MAX", help="Rest wavelengths to fit, in µm; 2.75:20.")
+    ] = None
+    mask: Annotated[
+        list[str] | None, Option(metavar="MIN:MAX", help="Rest µm to leave out; may be repeated.")
+    ] = None
+    remove_continuum: Annotated[
+        bool,
+        Option("--remove-continuum/--keep-continuum", help="Fit a continuum, or assume none."),
+    ] = True
     remove_gas_lines: Annotated[bool, Option("--remove-gas-lines/--keep-gas-lines")] = True
 
 

@@ -1,33 +1,44 @@
-"""What `diagnose` and `fit` share: reading the file, their outputs, and their reports."""
+"""What `diagnose` and `fit` share: their options, their outputs, and their reports."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jobs.commands.output import note
+from jobs.commands.options import parse_interval
+from jobs.commands.output import note, print_fields
 from schemas.errors import refuse_options
 
 if TYPE_CHECKING:
+    from screen.api.observations import Fit
     from screen.formats.observations.observation import Observation
 
 
-def read_observed(file: Path, reading: dict[str, Any], treatment: dict[str, Any]) -> "Observation":
-    from screen.analysis.window import Treatment
-    from screen.formats.observations.reading import read_observation
+def treatment_options(assumptions: dict[str, Any], cleaning: dict[str, Any]) -> dict[str, Any]:
+    """As `screen.fit` takes them. A mistake should not wait for a large cube to be read."""
+    from screen.analysis.treatment import Treatment
 
-    # A mistaken option should not wait for a large cube to be read.
-    Treatment.of(**treatment)
-    return read_observation(file, **reading)
-
-
-def as_text(value: dict[str, float] | float | None) -> str | None:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {share:.2f}" for name, share in value.items()) or None
-    return None if value is None else f"{value:.2f}"
+    options = assumptions | cleaning
+    if "window" in options:
+        options["window"] = parse_interval(options["window"])
+    if "mask" in options:
+        options["mask"] = list(map(parse_interval, options["mask"]))
+    Treatment.of(**options)
+    return options
 
 
-def context_fields(result: dict[str, Any]) -> dict[str, Any]:
-    window = ", ".join(f"{blue}-{red}" for blue, red in result["window_um"]) or None
-    return {"window_um": window, "plot": result["plot"], "maps": result["maps"]}
+def print_answer(fit: "Fit", written: dict[str, Any]) -> None:
+    fields: dict[str, Any] = {"answer": fit.answer}
+    for name, value in fit.values.items():
+        digits = 0 if name == "mean_carbons" else 2
+        told = "not constrained" if value is None else f"{value:.{digits}f}"
+        low, high = fit.intervals[name]
+        fields[name] = f"{told:<15}  90%: {low:.{digits}f} to {high:.{digits}f}"
+    summary = fit.summary()
+    fields |= dict.fromkeys(summary["missing_classes"], "not measured: the library cannot vary it")
+    fields["residual"] = None if fit.residual is None else f"{fit.residual:.2f}"
+    fields["window_um"] = ", ".join(f"{blue}-{red}" for blue, red in summary["window_um"]) or None
+    if fit.library:
+        fields |= {name: fit.settings[name] for name in ("field", "library")}
+    print_fields(fields | written, as_json=False)
 
 
 class Outputs:
@@ -35,7 +46,7 @@ class Outputs:
 
     def __init__(
         self,
-        file: Path,
+        files: list[Path],
         observation: "Observation",
         command: str,
         plot: Path | None,
@@ -46,8 +57,8 @@ class Outputs:
         """Whatever would be refused is refused here, before the work."""
         from screen.formats.outputs import Output, file_checksum
 
-        stem = f"{file.name.removesuffix('.gz').rsplit('.', 1)[0]}-{command}"
-        origin = f"{command} {file_checksum(file)}"
+        stem = f"{files[0].name.removesuffix('.gz').rsplit('.', 1)[0]}-{command}"
+        origin = " ".join([command, *sorted(map(file_checksum, files))])
         self._plot = self._maps = None
         if no_plot:
             refuse_options("does not go with --no-plot", plot=plot)
@@ -65,12 +76,13 @@ class Outputs:
             self._maps = Output(maps or Path(f"{stem}.fits"), overwrite, origin)
             check_maps_output(self._maps)
 
-    def write(self, result: Any) -> dict[str, Any]:
+    def write(self, result: "Fit") -> dict[str, Any]:
         written: dict[str, Any] = {"plot": None, "maps": None}
         if self._maps and result.maps:
             from screen.formats.observations.maps import write_maps
 
-            write_maps(result.maps, result.source.observation.header, self._maps)
+            sky = result.source.observation.header
+            write_maps(result.maps, result.map_units, sky, result.settings, self._maps)
             written["maps"] = str(self._maps.path)
         elif self._maps:
             note(f"no maps are written: {result.answer}")

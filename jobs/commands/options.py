@@ -51,14 +51,14 @@ Columns = Annotated[
     list[str] | None, Option(help='Columns, expressions or ratios such as 11.2/3.3; or "all".')
 ]
 
-Energy = Annotated[float | None, Option(help="The absorbed photon's energy in eV; 6.")]
+Energy = Annotated[float | None, Option(help="A field of one photon energy, in eV.")]
 Field = Annotated[
     str | None,
     Option(help="What heats the molecules: such as 8eV, 17000K, isrf, or a star's spectrum file."),
 ]
-Shift = Annotated[
-    float | None,
-    Option(help="Added to the model's wavenumbers, in cm-1; -15 against observations, else 0."),
+Shift = Annotated[float | None, Option(help="Added to the model's wavenumbers, in cm-1; 0.")]
+StretchScale = Annotated[
+    float | None, Option(help="A factor on the harmonic 3.3 µm band; 0.66, and 1 for none.")
 ]
 Fwhm = Annotated[float | None, Option(help="The width of the model's lines, in cm-1; 15.")]
 
@@ -91,7 +91,8 @@ def parse_interval(text: str) -> tuple[float, float]:
 
 
 Observed = Annotated[
-    Path, Argument(metavar="FILE", help="An IPAC, ECSV, FITS or plain-column spectrum, or a cube.")
+    list[Path],
+    Argument(metavar="FILE...", help="A spectrum, its segments, or a cube: FITS, or any table."),
 ]
 Plot = Annotated[
     Path | None, Option(help="The figure; by default named after FILE, in this folder.")

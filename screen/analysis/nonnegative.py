@@ -1,48 +1,42 @@
-"""Non-negative least squares over millions of columns."""
+"""Non-negative least squares over many more columns than the answer will use."""
 
 import numpy as np
 from scipy.optimize import nnls
 
 from screen.support.arrays import Array
 
-# Columns that one pass adds: to a pool that is searched on its own, and to the active set.
-_POOL = 4000
-_ACTIVE = 24
+_ADDED_IN_A_PASS = 24
 _MAX_PASSES = 400
-# A column helps if its cosine with the residual is above what float32 can resolve.
-_LEAST_COSINE = 1e-5
+# A column helps if its cosine with the residual is above this.
+_LEAST_COSINE = 3e-4
 _EXACT = 1e-6
 
 
-def solve(columns: Array, target: Array, start: Array | None = None) -> tuple[Array, Array]:
+def solve(columns: Array, target: Array) -> tuple[Array, Array]:
     """Indices and positive weights that minimise |target − weights @ columns[indices]|.
 
     `columns` is candidates × bins, each of unit length. Each pass adds the candidates that lie
     best along the residual. It ends when none does, which is the condition for the optimum.
     """
-    active = np.empty(0, np.int64) if start is None else start
-    weights, residual = _solve_exactly(columns[active], target)
-    is_large = len(columns) > 4 * _POOL
+    active = np.empty(0, np.int64)
+    weights, residual = np.empty(0), target
     for _ in range(_MAX_PASSES):
         length = np.linalg.norm(residual)
         if length <= _EXACT * np.linalg.norm(target):
             break
         cosines = columns @ (residual / length).astype(columns.dtype)
+        cosines[active] = 0
         helping = np.flatnonzero(cosines > _LEAST_COSINE)
-        count = _POOL if is_large else _ACTIVE
-        if len(helping) > count:
-            helping = helping[np.argpartition(cosines[helping], -count)[-count:]]
-        helping = np.setdiff1d(helping, active)
         if not len(helping):
             break
-        pool = np.append(active, helping)
-        active = pool[solve(columns[pool], target, np.arange(len(active)))[0]] if is_large else pool
-        weights, residual = _solve_exactly(columns[active], target)
+        active = np.append(active, helping[np.argsort(cosines[helping])[-_ADDED_IN_A_PASS:]])
+        weights, residual = solve_all(columns[active], target)
         active = active[weights > 0]
         weights = weights[weights > 0]
-    return active[weights > 0], weights[weights > 0]
+    return active, weights
 
 
-def _solve_exactly(columns: Array, target: Array) -> tuple[Array, Array]:
-    weights = nnls(columns.T, target, maxiter=50 * len(columns))[0] if len(columns) else np.empty(0)
+def solve_all(columns: Array, target: Array) -> tuple[Array, Array]:
+    """A weight for each of a few columns, and the residual."""
+    weights = nnls(columns.T, target, maxiter=50 * len(columns))[0]
     return weights, target - weights @ columns

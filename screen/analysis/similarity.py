@@ -1,6 +1,8 @@
 """Ranking every stored spectrum by its distance from a given one. The search is exact."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -17,9 +19,9 @@ from screen.database.scanning import scan
 from screen.database.selection import Selection, rows_of_molecules
 from screen.spectra.cascade import Emitters, emit_bins
 from screen.spectra.distance import distances_from
-from screen.spectra.fields import Field
 from screen.spectra.spectra import Spectra
 from screen.support.arrays import Array
+from screen.support.progress import silent
 from screen.support.quantities import spectral_range
 
 
@@ -134,22 +136,33 @@ def _in_absorption(intensity: Array, absolute: bool, window_um: tuple[float, flo
 def _in_emission(
     spectrum: Any, window_um: tuple[float, float], options: dict[str, Any]
 ) -> _Comparison:
+    from screen.analysis.default_library import DEFAULT_CARBONS, default_library
+    from screen.analysis.dust import extinction
+    from screen.analysis.fitting import DRAWS_RANGE, fit
+    from screen.analysis.library import onto_fine_grid
+    from screen.analysis.line_shapes import line_response
+    from screen.analysis.measures import DEPTH
     from screen.analysis.source import Source
+    from screen.engines.model import Model
 
     source = Source.read(spectrum, options, absorption_too=True)
     if source.observation.is_absorption:
         return _in_absorption(source.observation.on_grid(), True, window_um)
-    prepared = source.whole
     treatment = source.treatment
-    if source.problem or prepared is None:
+    library = partial(default_library, Model(), DEFAULT_CARBONS, treatment.fields, silent)
+    # Only a cube's mean spectrum is compared.
+    found = fit(replace(source, pixels=None), lambda _: library(), DRAWS_RANGE[0], silent)
+    if source.whole is None or source.problem:
         raise InputError(f"the spectrum cannot be compared: {source.problem}")
-    wavenumbers = prepared.window.wavenumbers
-    inside = (1e4 / window_um[1] <= wavenumbers) & (wavenumbers <= 1e4 / window_um[0])
-    response = prepared.window.response(treatment)[:, inside]
+    bins = source.whole.bins
+    inside = np.flatnonzero(bins.within(*window_um))[::-1]
+    undimmed = np.exp((found.values.get(DEPTH) or 0) * extinction(bins.microns)) * bins.widths
+    bands = found.curves.select(pl.col("flux") - pl.col("continuum") - pl.col("other_features"))
+    values = (bands.to_series().to_numpy() / source.observation.scale * undimmed)[inside].clip(0)
+    seen = line_response(bins, treatment, source.whole.flux[0]) * bins.widths
+    response = (onto_fine_grid() @ seen[:, inside]).astype(np.float32)
 
     def convert(rows: pl.DataFrame, shares: Array, totals: Array) -> Array:
-        return emit_bins(
-            shares, totals, Emitters.of(rows), Field.of(treatment.energy), onto=response
-        ).clip(0)
+        return emit_bins(shares, totals, Emitters.of(rows), treatment.fields[0], onto=response)
 
-    return _Comparison(wavenumbers[inside], prepared.bands[0, inside].clip(0), convert, True)
+    return _Comparison(bins.centres[inside], values / (values.max(initial=0) or 1), convert, True)

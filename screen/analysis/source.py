@@ -1,22 +1,23 @@
-"""What `diagnose` and `fit` do first: read a source, and check that it has PAH bands."""
+"""What a fit does first: read a source, and see whether it has enough PAH bands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from schemas.errors import InputError, refuse_options
+from screen.analysis.detection import has_pahs, missed_redshift, significances
 from screen.analysis.preparation import Prepared, prepare
-from screen.analysis.window import Treatment
+from screen.analysis.treatment import Treatment
 from screen.formats.observations.observation import Observation
 from screen.formats.observations.reading import READING_OPTIONS, read_observation
 from screen.support.arrays import Array
 
 NO_BANDS_IN_RANGE = "no PAH bands in range"
 NO_BANDS_DETECTED = "no PAH bands detected"
-_MIN_SIGNAL_TO_NOISE = 5.0
-# Bands below this share of the continuum under them are within the spline's own error.
-_MIN_CONTRAST = 0.04
+TOO_NARROW = "the window is too narrow: it needs the 6.2 or 7.7 µm band, and the 11.2 µm band"
+_HERTZ_PER_WAVENUMBER = 2.99792458e10
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,8 @@ class Source:
     pixels: Prepared | None
 
     @classmethod
-    def read(
-        cls,
-        spectrum: Any,
-        options: dict[str, Any],
-        absorption_too: bool = False,
-    ) -> "Source":
-        """`options` are those of `read_observation`, and the fields of `Treatment`."""
+    def read(cls, spectrum: Any, options: dict[str, Any], absorption_too: bool = False) -> "Source":
+        """`options` are those of `read_observation`, and of `Treatment.of`."""
         reading = {name: value for name, value in options.items() if name in READING_OPTIONS}
         assumed = {name: value for name, value in options.items() if name not in reading}
         treatment = Treatment.of(**assumed)
@@ -46,40 +42,38 @@ class Source:
         if observation.is_absorption:
             raise InputError(
                 "this is an absorption spectrum in km/mol, and "
-                "emission is needed: see export --energy"
+                "emission is needed: see export --field"
             )
         if observation.shape is None:
             return cls(observation, treatment, prepare(observation, treatment), None)
         pixels = prepare(observation, treatment)
         return cls(observation, treatment, pixels and pixels.mean(), pixels)
 
-    @property
+    @cached_property
+    def significances(self) -> dict[str, float]:
+        """Of each band that is covered, in standard deviations."""
+        found = self.whole and significances(self.whole.bins, self.whole.flux, self.whole.errors)
+        return {band: float(values[0]) for band, values in (found or {}).items()}
+
+    @cached_property
     def problem(self) -> str | None:
+        """Why nothing can be fitted."""
         if self.whole is None:
             return NO_BANDS_IN_RANGE
-        return None if has_bands(self.whole)[0] else NO_BANDS_DETECTED
+        if self.treatment.redshift is None and (redshift := missed_redshift(self.whole)):
+            return f"the bands lie at a redshift of about {redshift:.2g}: give --redshift"
+        return None if has_pahs(self.significances) else NO_BANDS_DETECTED
 
-    def as_dict(self) -> dict[str, Any]:
-        window = self.whole and self.whole.window
-        return {
-            "window_um": window.ranges_um if window else [],
-            "bands": list(window.band_masks()) if window else [],
-            "treatment": self.treatment.model_dump(),
-        }
+    @property
+    def is_too_narrow(self) -> bool:
+        """Charge and size show only in the ratios of C–C to C–H bands."""
+        covered = self.significances.keys()
+        return not ("11.2" in covered and covered & {"6.2", "7.7"})
 
-    def as_map(self, values: Array, answered: Array) -> Array:
-        """Spread the answered pixels' values over the cube's shape."""
-        image = np.full(len(answered), np.nan)
-        image[answered] = values
-        return image.reshape(self.observation.shape or -1)
+    @property
+    def flux_scale(self) -> float:
+        """What turns a sum of flux over rest wavenumbers into the observation's `power_unit`."""
+        return self.observation.scale * _HERTZ_PER_WAVENUMBER / self.treatment.stretching
 
-
-def has_bands(prepared: Prepared) -> Array:
-    """For each pixel: whether the main bands stand above both the noise and the continuum."""
-    inside = np.any(list(prepared.window.band_masks().values()), axis=0)
-    strength = prepared.bands[:, inside].sum(axis=1)
-    # Noise at the anchors moves the whole continuum, so it counts for every bin.
-    spread = inside - prepared.window.baseline @ inside if prepared.continuum.any() else inside
-    noise = np.sqrt(prepared.errors**2 @ spread.astype(float) ** 2)
-    continuum = np.abs(prepared.continuum[:, inside]).sum(axis=1)
-    return (strength > _MIN_SIGNAL_TO_NOISE * noise) & (strength > _MIN_CONTRAST * continuum)
+    def as_map(self, values: Array) -> Array:
+        return np.reshape(values, self.observation.shape or -1)

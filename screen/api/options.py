@@ -46,8 +46,12 @@ class ObservationOptions(TypedDict, total=False):
     flux_unit: str | None
     redshift: float
     tau_silicate: float
+    field: Any
     energy: float
     shift: float
     fwhm: float
+    stretch_scale: float
+    window: tuple[float, float]
+    mask: Sequence[tuple[float, float]]
     remove_continuum: bool
     remove_gas_lines: bool

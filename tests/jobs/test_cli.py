@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from astropy.table import Table
 
 import screen
 from screen.dft import OWN_RESULTS
@@ -68,22 +69,16 @@ def test_commands_on_a_database(cli, benzenoids, tmp_path):
 
 
 def test_diagnose_and_fit(cli, benzenoids, tmp_path):
-    cli(
-        "export",
-        benzenoids.folder.root,
-        "--id",
-        300,
-        "--where",
-        "charge = 1",
-        "--energy",
-        6,
-        "--out",
-        "seen.ecsv",
-    )
-    diagnosis = json.loads(cli("diagnose", "seen.ecsv", "--shift", 0, "--json").out)
-    assert diagnosis["charge"]["neutral"] < 0.5
-    assert list(diagnosis["size"]) == ["small", "medium", "large"]
-    assert "not in the database" in cli("fit", "seen.ecsv", "--db", benzenoids.folder.root).out
+    db = benzenoids.folder.root
+    microns = np.linspace(5.2, 14.6, 500)
+    curves = benzenoids.spectra(range(300, 400), 1).curves(1e4 / microns, emission=True)
+    table = {"wavelength": microns, "flux": curves.mean(axis=0)}
+    Table(table, units=("um", "Jy")).write(tmp_path / "seen.ecsv")
+    diagnosis = json.loads(cli("diagnose", "seen.ecsv", "--mask", "9.5:10", "--json").out)
+    assert diagnosis["charge"]["neutral"] < 0.3
+    assert diagnosis["size"] == dict.fromkeys(["small", "medium", "large"])
+    assert "the library cannot vary it" in cli("fit", "seen.ecsv", "--db", db).out
+    assert "F770W" in cli("photometry", db, "--limit", 2).out
     assert {path.name for path in tmp_path.glob("*.png")} == {"seen-diagnose.png", "seen-fit.png"}
 
 

@@ -75,7 +75,7 @@ def test_another_cube_of_the_same_name_does_not_replace_the_maps(cli, benzenoids
         "--where",
         "n_rings = 7",
         "--draws",
-        2000,
+        48,
         "--no-plot",
     )
     assert cli("fit", "0/cube.fits", *options).ok

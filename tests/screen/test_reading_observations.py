@@ -257,8 +257,8 @@ def test_the_few_pixels_that_have_the_bluest_band_are_answered(tmp_path):
     cube = JANSKYS[:, None, None] * np.ones((4, 4))
     cube[MICRONS < 7.6, 1:] = np.nan
     source = Source.read(write_cube(tmp_path / "a.fits", cube), {})
-    assert "6.2" in source.as_dict()["bands"]
-    assert np.isfinite(source.pixels.bands).all(axis=1).tolist() == [True] * 4 + [False] * 12
+    assert "6.2" in source.whole.bins.bands
+    assert np.isfinite(source.pixels.flux).all(axis=1).tolist() == [True] * 4 + [False] * 12
 
 
 @pytest.mark.parametrize(

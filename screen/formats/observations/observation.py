@@ -20,6 +20,7 @@ class Observation:
     """Pixels × wavelengths of flux per frequency, on any scale. Wavelengths ascend, in µm.
 
     A single spectrum is one pixel. A cube has a `shape`, and the `header` of its sky axes.
+    The flux times `scale` is in `power_unit` per hertz.
     """
 
     wavelength: Array
@@ -28,6 +29,8 @@ class Observation:
     shape: tuple[int, ...] | None = None
     header: Any = None
     is_absorption: bool = False
+    scale: float = 1e-26
+    power_unit: str = "W / m2"
 
     def __repr__(self) -> str:
         blue, red = self.wavelength[[0, -1]]
@@ -90,16 +93,20 @@ class Observation:
         microns = microns[kept]
         flux = _rows(flux, kept)
         error = _errors(found, kept)
+        scale, power_unit = 1.0, ""
         if not is_absorption:
-            factors = units.per_frequency(found.flux.unit, microns)
-            factors = (factors / np.median(factors))[:, None]
+            factors, power_unit = units.per_frequency(found.flux.unit, microns)
+            # A cube may be in single precision, which does not reach down to watts per hertz.
+            scale = float(np.median(factors))
+            factors = (factors / scale)[:, None]
             flux *= factors
             if error is not None:
                 error *= factors
         if (np.diff(microns) == 0).any():
             microns, flux, error = _without_repeats(microns, flux, error, is_absorption)
         error = None if error is None else error.T
-        return cls(microns, flux.T, error, shape[1:] or None, found.header, is_absorption)
+        sky = (shape[1:] or None, found.header)
+        return cls(microns, flux.T, error, *sky, is_absorption, scale, power_unit)
 
     def on_grid(self) -> Array:
         """Absorption in km/mol, as lines or as bins, in pahscreen's bins."""

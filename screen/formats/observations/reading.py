@@ -14,6 +14,7 @@ from astropy.units import UnitsWarning
 
 from schemas.errors import InputError, refuse_options
 from screen.formats.observations.columns import Choice, Column, Found, choose_columns, table_columns
+from screen.formats.observations.joining import join
 from screen.formats.observations.observation import Observation
 from screen.formats.observations.text_tables import read_plain_columns
 from screen.formats.observations.units import error_factor
@@ -39,8 +40,15 @@ def read_observation(
 ) -> Observation:
     """From a path, an astropy table, a specutils `Spectrum` or an `Observation`.
 
-    For a file or a table, units and columns that are given win over its own.
+    For a file or a table, units and columns that are given win over its own. A list is joined.
     """
+    if isinstance(spectrum, list | tuple) and spectrum:
+        options = (wavelength_unit, flux_unit, wavelength_column, flux_column, error_column)
+        segments = {
+            str(each) if isinstance(each, str | PathLike) else f"spectrum {number}": each
+            for number, each in enumerate(spectrum, 1)
+        }
+        return join({name: read_observation(each, *options) for name, each in segments.items()})
     choice = Choice(wavelength_column, flux_column, error_column)
     if isinstance(spectrum, str | PathLike):
         source = str(spectrum)

@@ -26,8 +26,9 @@ _SPELLINGS = {
 _WORD = re.compile(r"[^\W\d_²³¹]+")
 # A flux is per these without any effect on its shape.
 _SKY_AREAS = (units.sr, units.rad, units.pix, units.beam)
-_PER_WAVENUMBER = (units.W / units.m**2 * units.cm, units.W * units.cm, units.J * units.cm)
-_PER_FREQUENCY = (units.Jy, units.W / units.Hz)
+# The last is the energy of one cascade, as in pahscreen's own exports.
+_POWERS = (units.W / units.m**2, units.W, units.J)
+_PER_WAVENUMBER = tuple(power * units.cm for power in _POWERS)
 
 
 def parse_unit(text: Any) -> units.UnitBase | None:
@@ -64,15 +65,22 @@ def to_micrometres(values: Array, text: Any) -> Array:
         return unit.to(units.um, values, units.spectral())
 
 
-def per_frequency(text: Any, microns: Array) -> Array:
-    """What turns a flux in this unit into one per frequency, on some scale, at each wavelength."""
-    unit = _without_sky_area(parse_unit(text) or units.dimensionless_unscaled)
+def per_frequency(text: Any, microns: Array) -> tuple[Array, str]:
+    """What turns a flux in this unit into one per hertz at each wavelength, and its power's unit.
+
+    That is W/m2, or W for a luminosity, over any area of sky that the flux is per.
+    """
+    whole = parse_unit(text) or units.dimensionless_unscaled
+    unit = _without_sky_area(whole)
     if _is_per_wavenumber(unit):
-        return np.ones(len(microns))
+        power = next(each for each in _POWERS if unit.is_equivalent(each * units.cm))
+        factor = unit.to(power * units.cm) / (units.cm**-1).to(units.Hz, 1, units.spectral())
+        return np.full(len(microns), factor), str(power * whole / unit)
     density = units.spectral_density(microns * units.um)
-    for target in _PER_FREQUENCY:
-        if unit.is_equivalent(target, density):
-            return unit.to(target, np.ones(len(microns)), density)
+    for power in _POWERS[:2]:
+        if unit.is_equivalent(power / units.Hz, density):
+            factors = unit.to(power / units.Hz, np.ones(len(microns)), density)
+            return factors, str(power * whole / unit)
     raise InputError(f"{str(text)!r} is not a flux unit such as Jy, MJy/sr, W/m2/um or W/m2")
 
 
