@@ -29,6 +29,8 @@ _COMMANDS = (
     "plot",
     "diagnose",
     "fit",
+    "grid",
+    "photometry",
     "verify",
     "dft",
     "import",

@@ -48,15 +48,25 @@ class Rendering:
             return join_bands(shares, totals)
         return emit_bins(shares, totals, emitters, self.field, self.temperature)
 
-    def spread(self, strengths: Array, grid: Array, centres: Array = CENTRES) -> Array:
-        return strengths @ profile_matrix(centres, grid, self.fwhm, self.profile, self.shift)
+    def spread(
+        self, strengths: Array, grid: Array, centres: Array = CENTRES, onto: Array | None = None
+    ) -> Array:
+        profiles = profile_matrix(centres, grid, self.fwhm, self.profile, self.shift)
+        return strengths @ (profiles if onto is None else profiles @ onto)
 
-    def of_lines(self, lines: LineTable, emitters: Emitters, grid: Array) -> Array:
+    def of_lines(
+        self, lines: LineTable, emitters: Emitters, grid: Array, onto: Array | None = None
+    ) -> Array:
         """`emitters` are those of all rows, of which the table has some."""
         strengths = lines.intensities.astype(float)
         if self.emission:
             photons = emitters.take(lines.rows).photons(self.field)
             wavenumbers = lines.wavenumbers.astype(float)
             strengths = emit_lines(wavenumbers, strengths, photons, self.temperature)
+        if onto is not None:
+            # What a line gives changes smoothly with its place, so the grid's points stand for all.
+            at_grid = (profile_matrix(grid, grid, self.fwhm, self.profile, self.shift) @ onto).T
+            gains = (np.interp(lines.wavenumbers, grid, each) for each in at_grid)
+            return np.column_stack([(strengths * gain).sum(axis=1) for gain in gains])
         pairs = zip(strengths, lines.wavenumbers, strict=True)
         return np.array([self.spread(own, grid, centres) for own, centres in pairs])

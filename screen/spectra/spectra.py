@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from schemas.derivatives import parse_list
 from schemas.errors import InputError
 from schemas.grid import CENTRES, EDGES
+from screen.spectra import photometry
+from screen.spectra.anharmonicity import STRETCH_RANGE, STRETCH_SCALE
 from screen.spectra.binning import NO_LINES, LineList, LineTable, join_bands, line_tables
 from screen.spectra.cascade import Emitters, Temperature
 from screen.spectra.profiles import DEFAULT_FWHM, Profile
@@ -191,14 +194,39 @@ class Spectra:
         )
         return self.rendered(rendering, np.asarray(grid, float))
 
-    def rendered(self, rendering: Rendering, grid: Array) -> Array:
-        """As `curves`. Line lists are used where there are any."""
+    def photometry(
+        self,
+        filters: str | Sequence[str] | None = None,
+        redshift: float = 0.0,
+        field: Any = None,
+        stretch_scale: float = STRETCH_SCALE,
+    ) -> dict[str, Array]:
+        """Return each row's mean emission through JWST's filters, such as "F335M" and "F770W".
+
+        It is in eV per observed cm⁻¹ for one absorbed photon, so in proportion to a flux in Jy.
+        Without `filters`, all are given that see the bands at this redshift. `field` is as for
+        `emission`. The 3.3 µm band is multiplied by `stretch_scale`, as in a fit.
+        """
+        if not 0 < stretch_scale < np.inf:
+            raise InputError("the stretch scale must be a positive number")
+        names = None if filters is None else parse_list(filters)
+        weights = photometry.filter_weights(names, redshift)
+        is_stretch = np.digitize(photometry.GRID, STRETCH_RANGE) == 1
+        factors = np.where(is_stretch, stretch_scale, 1) * (1 + redshift)
+        onto = np.column_stack(list(weights.values())) * factors[:, None]
+        rendering = Rendering.of(field, emission=True, profile="gaussian")
+        means = self.rendered(rendering, photometry.GRID, onto)
+        return dict(zip(weights, means.T, strict=True))
+
+    def rendered(self, rendering: Rendering, grid: Array, onto: Array | None = None) -> Array:
+        """As `curves`, with line lists where there are any; times `onto`, if that is given."""
         if rendering.emission:
             self._require_absolute()
         emitters = self.emitters
-        curves = rendering.spread(rendering.in_bins(self.shares, self.totals, emitters), grid)
+        in_bins = rendering.in_bins(self.shares, self.totals, emitters)
+        curves = rendering.spread(in_bins, grid, onto=onto)
         for table in self.line_tables():
-            curves[table.rows] = rendering.of_lines(table, emitters, grid)
+            curves[table.rows] = rendering.of_lines(table, emitters, grid, onto)
         return curves
 
     def _require_absolute(self) -> None:
