@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.cluster.vq import vq
 
-from screen.analysis.detection import has_pahs, significances
+from screen.analysis.detection import has_sharp_band, significances
 from screen.analysis.draws import Draws
 from screen.analysis.estimate import estimate
 from screen.analysis.measures import Measures, measure
@@ -32,7 +32,7 @@ def cube_maps(
     source: Source, pixels: Prepared, draws: Draws, count: int, report: Report
 ) -> dict[str, Array]:
     heights = significances(pixels.bins, pixels.flux, pixels.errors)
-    answered = np.flatnonzero(has_pahs(heights))
+    answered = np.flatnonzero(has_sharp_band(heights))
     planes: dict[str, Array] = defaultdict(lambda: np.full(len(pixels.flux), np.nan))
     levels = np.abs(pixels.flux[answered]).mean(axis=1, keepdims=True)
     flux = pixels.flux[answered] / levels

@@ -12,7 +12,7 @@ from screen.spectra.profiles import FWHM_PER_SIGMA
 from screen.support.arrays import Array
 
 # In standard deviations.
-_CERTAIN = 5.0
+CERTAIN = 5.0
 # No shape of dust imitates these.
 SHARP_BANDS = ("3.3", "6.2", "11.2")
 # The peaks that are tried, from blue to red, and the FWHM, in µm.
@@ -106,7 +106,7 @@ def missed_redshift(prepared: Prepared) -> float | None:
     return float(redshifts[best]) if is_clear else None
 
 
-def has_pahs(heights: Mapping[str, Any]) -> Array:
+def has_sharp_band(heights: Mapping[str, Any]) -> Array:
     """For each pixel, from its significances. Broad bands count only if no sharp one is covered."""
     sharp = [values for band, values in heights.items() if band in SHARP_BANDS]
-    return np.max(sharp or list(heights.values()), axis=0) > _CERTAIN
+    return np.max(sharp or list(heights.values()), axis=0) > CERTAIN

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from schemas.bands import band_column
 from schemas.errors import InputError
 from schemas.limits import SIZE_CLASS_NAMES
+from screen.analysis.detection import has_sharp_band
 from screen.analysis.draws import CONTINUUM, Draws
 from screen.analysis.estimate import estimate
 from screen.analysis.library import Library
@@ -157,7 +158,10 @@ def fit(
 def _answer(source: Source, measures: Measures) -> str:
     if source.is_too_narrow:
         return TOO_NARROW
-    if not np.any(list(measures.detected.values())):
+    n_detected = np.sum(list(measures.detected.values()))
+    # Dust can imitate a broad band, so those count only together and in a good fit.
+    is_shown_by_fit = n_detected > 1 and not measures.is_poor[0]
+    if not (n_detected and (has_sharp_band(source.significances) or is_shown_by_fit)):
         return NO_BANDS_DETECTED
     return POOR_FIT if measures.is_poor[0] else OK
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from schemas.errors import InputError, refuse_options
-from screen.analysis.detection import has_pahs, missed_redshift, significances
+from screen.analysis.detection import CERTAIN, missed_redshift, significances
 from screen.analysis.preparation import Prepared, prepare
 from screen.analysis.treatment import Treatment
 from screen.formats.observations.observation import Observation
@@ -62,7 +62,7 @@ class Source:
             return NO_BANDS_IN_RANGE
         if self.treatment.redshift is None and (redshift := missed_redshift(self.whole)):
             return f"the bands lie at a redshift of about {redshift:.2g}: give --redshift"
-        return None if has_pahs(self.significances) else NO_BANDS_DETECTED
+        return None if max(self.significances.values()) > CERTAIN else NO_BANDS_DETECTED
 
     @property
     def is_too_narrow(self) -> bool:
