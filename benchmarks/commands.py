@@ -118,7 +118,7 @@ def commands(workspace: Workspace) -> dict[str, pl.DataFrame]:
         "smiles": folder / "some.smi",
         "hexagons": 13 if workspace.scale == 1 else 8,
     }
-    values["observed"], values["cube"] = _simulated_observations(small, workspace)
+    values["observed"], values["cube"] = simulated_observations(small, workspace)
     rows = [
         row for case in _ALONE for row in _timed(case, "small", values | {"db": small}, workspace)
     ]
@@ -164,7 +164,7 @@ def _timed(
     yield row
 
 
-def _simulated_observations(database: Path, workspace: Workspace) -> tuple[Path, Path]:
+def simulated_observations(database: Path, workspace: Workspace) -> tuple[Path, Path]:
     """A spectrum and a cube, of neutrals and cations on dust, with noise, over JWST's range."""
     opened = screen.open(database)
     microns = np.linspace(2.8, 20, 4000)

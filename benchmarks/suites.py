@@ -16,6 +16,7 @@ SUITES = (
     "physics",
     "scaling",
     "commands",
+    "explorer",
     "streaming",
     "training",
     "accuracy",
@@ -57,6 +58,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
     from benchmarks import (
         accuracy,
         commands,
+        explorer,
         isomers,
         mixtures,
         observations,
@@ -74,6 +76,9 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         return tables
     if name == "accuracy":
         return accuracy.accuracy(data)
+    if name == "explorer":
+        observed, _ = commands.simulated_observations(workspace.database("small"), workspace)
+        return explorer.explore(workspace.database("million"), observed)
     if name == "isomers":
         return isomers.isomers(data)
     if name == "observations":

@@ -27,6 +27,7 @@ _COMMANDS = (
     "similar",
     "export",
     "plot",
+    "explore",
     "diagnose",
     "fit",
     "grid",

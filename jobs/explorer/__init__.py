@@ -1,0 +1,1 @@
+"""The explorer: one web page over a database. `static/` is the page, with no build step."""
