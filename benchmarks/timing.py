@@ -15,9 +15,9 @@ import screen
 from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
-from schemas.convention import SMALL_BASIS_LEVEL
+from schemas.convention import DEFAULT_LEVEL
 from schemas.engines import MLP, PHYSICS
-from screen.dft import OWN_RESULTS
+from screen.dft import OWN_TABLES, OWN_TESTS
 from screen.engines.devices import one_thread
 from screen.plots.style import PALETTE, panels, styled
 from screen.structures.checks import require_smiles
@@ -28,7 +28,9 @@ from screen.structures.sampling import Sampler
 _CARBONS = (10, 16, 24, 36, 54, 80, 120, 180, 270, 400)
 _N_SINGLES = 5
 _BATCH = 500
-_DFT = "DFT, PySCF B3LYP/4-31G"
+# A batch for the physics engine has about so many carbons in all.
+_PHYSICS_CARBONS = 6400
+_DFT = "our DFT, B3LYP/6-31G*"
 _PUBLISHED = "DFT, Gaussian 16 B3LYP/6-31G (BenzAI)"
 # From the log of C36H16 that BenzAI publishes: optimisation, then frequencies, on one core.
 _PUBLISHED_POINT = {"n_carbon": 36, "seconds": 11470.6 + 9910.7, "hardware": "not stated, one core"}
@@ -48,7 +50,7 @@ def timing(
         "paper's dense network, one at a time": partial(
             baseline.dense, n_charges=1, perron_root=False
         ),
-        "physics engine": partial(screen.predict, engine=PHYSICS),
+        "physics engine, one at a time": partial(screen.predict, engine=PHYSICS),
         "our MLP, one at a time": partial(screen.predict, engine=MLP),
     }
     rows = []
@@ -56,13 +58,16 @@ def timing(
         for done, (n_carbon, texts) in enumerate(smiles.items(), 1):
             seconds = {
                 curve: np.median(
-                    [measure.best_of(partial(work, [text]), 1) for text in texts[:_N_SINGLES]]
+                    [measure.best_of(partial(single, [text]), 1) for text in texts[:_N_SINGLES]]
                 )
-                for curve, work in singles.items()
+                for curve, single in singles.items()
             }
-            seconds["our MLP, in batches"] = measure.best_of(
-                partial(screen.predict, texts, engine=MLP), 2
-            ) / len(texts)
+            for curve, engine, batch in (
+                ("physics engine, in batches", PHYSICS, texts[: _PHYSICS_CARBONS // n_carbon]),
+                ("our MLP, in batches", MLP, texts),
+            ):
+                work = partial(screen.predict, batch, engine=engine)
+                seconds[curve] = measure.best_of(work, 1) / len(batch)
             rows += [
                 {"curve": curve, "n_carbon": n_carbon, "seconds": value}
                 for curve, value in seconds.items()
@@ -79,14 +84,15 @@ def timing(
 
 def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
     """Geometry, Hessian and intensities of neutral benzenoids."""
-    runs = pl.read_parquet(OWN_RESULTS).filter(status="ok", charge=0, dipoles_only=False)
+    runs = pl.concat(map(pl.read_parquet, (*OWN_TABLES, OWN_TESTS)), how="diagonal_relaxed")
+    runs = runs.filter(status="ok", charge=0, dipoles_only=False, level=DEFAULT_LEVEL)
     groups = require_smiles(runs["smiles"].to_list()).molecules["groups"]
-    runs = runs.filter(groups == GROUP_BIT["aromatic carbon"])
+    runs = runs.filter(groups == GROUP_BIT["aromatic carbon"], multiplicity=1)
     if measure_again:
         from jobs.dft import run_dft
         from screen.dft.tasks import Request, make_tasks
 
-        tasks = make_tasks([Request(smiles, level=SMALL_BASIS_LEVEL) for smiles in runs["smiles"]])
+        tasks = make_tasks([Request(smiles, level=DEFAULT_LEVEL) for smiles in runs["smiles"]])
         runs = run_dft(
             tasks, Path(workspace.folder, "dft.parquet"), workers=1, report=workspace.report
         )
@@ -110,9 +116,9 @@ def _power_law(points: pl.DataFrame) -> dict[str, float]:
 
 @styled
 def _figure(points: pl.DataFrame, exponents: pl.DataFrame) -> Figure:
-    figure, ((axes,),) = panels(1, 1, 8.2, 4.2)
+    figure, ((axes,),) = panels(1, 1, 8.2, 4.6)
     for law, colour in zip(
-        exponents.iter_rows(named=True), (PALETTE[1], *PALETTE[2:5], PALETTE[0]), strict=True
+        exponents.iter_rows(named=True), (*PALETTE[1:6], PALETTE[0]), strict=True
     ):
         own = points.filter(curve=law["curve"]).sort("n_carbon")
         label = (
