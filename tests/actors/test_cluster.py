@@ -67,6 +67,7 @@ def cluster():
         yield started
 
 
+@pytest.mark.lengthy
 def test_ray_job_submit_with_the_only_gpu_given_to_the_driver(cluster, tmp_path):
     # The GPU is only a number in Ray's books.
     node = cluster.add_node(n_gpus=1)
@@ -92,6 +93,7 @@ def test_a_node_that_cannot_see_the_folder(cluster, tmp_path):
 
 
 # It goes last on this cluster, because Ray lists a killed node as alive for a while.
+@pytest.mark.lengthy
 def test_a_killed_node(cluster, undisturbed, tmp_path):
     launcher, node = cluster.launcher, cluster.add_node()
     job = launcher.pahscreen(*JOB, "--out", tmp_path / "db", "--address", cluster.address)
@@ -107,6 +109,7 @@ def test_an_address_that_does_not_answer(tmp_path):
     assert "no Ray cluster answers" in done.stderr
 
 
+@pytest.mark.lengthy
 def test_s3_with_a_server_that_goes_away(launcher, undisturbed, tmp_path):
     port, relay_port = free_port(), free_port()
     launcher.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port)

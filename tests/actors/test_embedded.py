@@ -89,6 +89,7 @@ def test_ctrl_c_leaves_no_process_and_resumes(launcher, undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
+@pytest.mark.lengthy
 def test_sigkill_at_twelve_random_moments(launcher, undisturbed, tmp_path):
     """Most fall anywhere in start-up and planning, and every fourth among the shards."""
     out, moments, orphans = tmp_path / "db", random.Random(0), []
@@ -111,6 +112,7 @@ def test_sigkill_at_twelve_random_moments(launcher, undisturbed, tmp_path):
     assert file_digests(out) == undisturbed
 
 
+@pytest.mark.lengthy
 def test_a_full_disk(undisturbed, tmp_path):
     needs_namespace("-m")
     (tmp_path / "disk").mkdir()
@@ -216,6 +218,7 @@ def test_the_cluster_has_the_allocations_size_and_a_lost_gpu_stops_nothing(monke
         np.testing.assert_array_equal(on_cpu.intensity, screen.predict(PYRENE, 1, "mlp").intensity)
 
 
+@pytest.mark.lengthy
 def test_a_read_only_install_and_home(tmp_path):
     needs_namespace("-m")
     (tmp_path / "home").mkdir()

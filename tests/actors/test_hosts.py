@@ -19,7 +19,7 @@ from tests.actors.conftest import (
 )
 from tests.helpers import PAHSCREEN, file_digests
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lengthy]
 HEAD, WORKER = "192.0.2.1", "192.0.2.2"
 ADDRESS = f"{HEAD}:6379"
 # Ray would take a minute to give a silent node up.

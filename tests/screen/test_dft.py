@@ -49,6 +49,7 @@ def test_the_lower_of_two_spin_states_is_kept():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_saddle_point_is_left_downhill_and_is_never_a_spectrum(monkeypatch):
     monkeypatch.setattr(compute, "starting_geometry", lambda _: STRAIGHT_WATER)
     assert len(compute.compute(task("O"))["wavenumbers"]) == 3

@@ -20,6 +20,7 @@ def test_counts_are_the_published_ones():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_no_two_benzenoids_up_to_13_hexagons_share_a_key():
     # The keys' first halves are already distinct.
     halves = np.concatenate([key_words(batch.skeletons)[:, 0] for batch in benzenoid_batches(13)])

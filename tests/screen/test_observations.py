@@ -274,6 +274,7 @@ def test_the_ionised_share_follows_the_band_ratio_over_ngc_7023(data):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_intervals_hold_the_truth_for_real_dft(data):
-    table = known_mixtures(data, 8, carbons=(15, 80), draws=48)
+    table = known_mixtures(data, 24)
     assert table["coverage"].mean() >= 0.8
