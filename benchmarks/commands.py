@@ -179,5 +179,6 @@ def simulated_observations(database: Path, workspace: Workspace) -> tuple[Path, 
     table = np.column_stack([microns, cube.mean(axis=(1, 2))])
     np.savetxt(paths[0], table, header="wavelength (um)  flux (Jy)")
     axis = {"CTYPE3": "WAVE", "CUNIT3": "um", "CRPIX3": 1, "CRVAL3": microns[0], "BUNIT": "Jy"}
-    fits.writeto(paths[1], cube, fits.Header(axis | {"CDELT3": microns[1] - microns[0]}))
+    header = fits.Header(axis | {"CDELT3": microns[1] - microns[0]})
+    fits.writeto(paths[1], cube, header, overwrite=True)
     return paths

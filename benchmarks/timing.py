@@ -16,7 +16,7 @@ from benchmarks import measure
 from benchmarks.baselines import Baseline
 from benchmarks.workspace import Workspace
 from schemas.convention import DEFAULT_LEVEL
-from schemas.engines import MLP, PHYSICS
+from schemas.engines import MLP, PHYSICS, EngineName
 from screen.dft import OWN_TABLES, OWN_TESTS
 from screen.engines.devices import one_thread
 from screen.plots.style import PALETTE, panels, styled
@@ -62,12 +62,9 @@ def timing(
                 )
                 for curve, single in singles.items()
             }
-            for curve, engine, batch in (
-                ("physics engine, in batches", PHYSICS, texts[: _PHYSICS_CARBONS // n_carbon]),
-                ("our MLP, in batches", MLP, texts),
-            ):
-                work = partial(screen.predict, batch, engine=engine)
-                seconds[curve] = measure.best_of(work, 1) / len(batch)
+            few = texts[: _PHYSICS_CARBONS // n_carbon]
+            seconds["physics engine, in batches"] = _seconds_each(few, PHYSICS)
+            seconds["our MLP, in batches"] = _seconds_each(texts, MLP)
             rows += [
                 {"curve": curve, "n_carbon": n_carbon, "seconds": value}
                 for curve, value in seconds.items()
@@ -82,11 +79,15 @@ def timing(
     return {"timing": points, "exponents": exponents}, _figure(points, exponents)
 
 
+def _seconds_each(batch: list[str], engine: EngineName) -> float:
+    return measure.best_of(partial(screen.predict, batch, engine=engine), 1) / len(batch)
+
+
 def _dft_points(workspace: Workspace, measure_again: bool) -> pl.DataFrame:
     """Geometry, Hessian and intensities of neutral benzenoids."""
     runs = pl.concat(map(pl.read_parquet, (*OWN_TABLES, OWN_TESTS)), how="diagonal_relaxed")
     runs = runs.filter(status="ok", charge=0, dipoles_only=False, level=DEFAULT_LEVEL)
-    groups = require_smiles(runs["smiles"].to_list()).molecules["groups"]
+    groups = require_smiles(runs["smiles"].to_list(), only_pahs=False).molecules["groups"]
     runs = runs.filter(groups == GROUP_BIT["aromatic carbon"], multiplicity=1)
     if measure_again:
         from jobs.dft import run_dft
