@@ -14,6 +14,7 @@ SUITES = (
     "timing",
     "throughput",
     "physics",
+    "gpu",
     "scaling",
     "commands",
     "explorer",
@@ -59,6 +60,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
         accuracy,
         commands,
         explorer,
+        gpu,
         isomers,
         mixtures,
         observations,
@@ -89,6 +91,7 @@ def _run(name: str, workspace: Workspace, results: Results, dft: bool, data: Pat
     suites = (
         throughput.throughput,
         physics.physics,
+        gpu.gpu,
         scaling.scaling,
         scaling.streaming,
         commands.commands,

@@ -14,12 +14,13 @@ def command(
         list[str] | None,
         Argument(
             metavar="[SUITE...]",
-            help="timing, throughput, physics, scaling, commands, streaming, training, accuracy, "
-            "mixtures. By default throughput, scaling and commands, which take about 15 minutes.",
+            help="timing, throughput, physics, gpu, scaling, commands, explorer, streaming, "
+            "training, accuracy, isomers, observations, mixtures. By default throughput, scaling "
+            "and commands, which take about half an hour.",
         ),
     ] = None,
     dft: Annotated[
-        bool, Option("--dft", help="Timing: run the DFT again, for about ten minutes.")
+        bool, Option("--dft", help="Timing: run the DFT again, for many hours.")
     ] = False,
     scale: Annotated[
         float, Option(min=1e-4, max=1, help="Shrink the inputs, to check that it runs.")
