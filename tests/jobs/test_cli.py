@@ -91,7 +91,7 @@ def test_import_and_evaluate(cli):
 
 def test_the_timing_benchmark_runs(cli, tmp_path):
     assert cli("bench", "timing", "--scale", 0.01, "--out", "out").ok
-    assert pl.read_parquet(tmp_path / "out/timing.parquet")["curve"].n_unique() == 6
+    assert pl.read_parquet(tmp_path / "out/timing.parquet")["curve"].n_unique() == 7
 
 
 @pytest.mark.parametrize(
