@@ -61,7 +61,7 @@ def _joined(address: str) -> Iterator[None]:
         # Ray itself would go on trying for many minutes.
         try:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
-        except (OSError, ValueError, OverflowError):
+        except OSError, ValueError, OverflowError:
             raise InputError(f"no Ray cluster answers at {address} (expected HOST:PORT)") from None
     if not _is_a_ray_node():
         raise InputError(

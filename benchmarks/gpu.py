@@ -7,12 +7,12 @@ import polars as pl
 import screen
 from benchmarks import measure
 from benchmarks.workspace import Workspace
-from schemas.engines import MLP, PHYSICS
+from schemas.engines import MLP, PHYSICS, EngineName
 from screen.engines.devices import choose_device
 
 _DEVICES = ("cpu", "cuda")
 # The engine, the job whose molecules it gets, and how many.
-_PREDICTIONS = (
+_PREDICTIONS: tuple[tuple[EngineName, str, int], ...] = (
     (MLP, "million", 100_000),
     (PHYSICS, "million", 2048),
     (PHYSICS, "small", 256),

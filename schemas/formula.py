@@ -18,7 +18,7 @@ class Formula(NamedTuple):
     n_oxygen: int
 
     @classmethod
-    def parse(cls, formula: str) -> "Formula":
+    def parse(cls, formula: str) -> Formula:
         """Elements may come in any order and letter case, and counts as subscripts."""
         text = re.sub(r"\s", "", unicodedata.normalize("NFKC", formula))
         if not text or _TERM.sub("", text) or re.search("[⁰¹²³⁴-⁹]", formula):

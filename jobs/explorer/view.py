@@ -67,7 +67,7 @@ class View(Record):
     format: Literal["csv", "parquet", "smi", "sdf", "ecsv", "fits"] = "csv"
 
     @classmethod
-    def of(cls, parameters: QueryParams) -> "View":
+    def of(cls, parameters: QueryParams) -> View:
         values: dict[str, Any] = {}
         for name, field in cls.model_fields.items():
             if given := [text for each in parameters.getlist(name) if (text := each.strip())]:

@@ -28,7 +28,7 @@ class Bins:
     resolution: Array
 
     @classmethod
-    def of(cls, microns: Array, is_used: Array) -> "tuple[Bins, sparse.csr_array]":
+    def of(cls, microns: Array, is_used: Array) -> tuple[Bins, sparse.csr_array]:
         """For ascending samples. The matrix is samples × bins, and gives each bin's mean.
 
         A sample is in one bin at most. Gaps are left out, and never filled.

@@ -45,13 +45,13 @@ class Measure(NamedTuple):
     high: Array
 
     @classmethod
-    def of(cls, by_draw: Array) -> "Measure":
+    def of(cls, by_draw: Array) -> Measure:
         return cls(by_draw.mean(axis=-1), by_draw.std(axis=-1, ddof=1), *interval(by_draw).T)
 
-    def where(self, is_known: Array) -> "Measure":
+    def where(self, is_known: Array) -> Measure:
         return self._replace(value=np.where(is_known, self.value, np.nan))
 
-    def widened(self, margin: float, most: float = np.inf) -> "Measure":
+    def widened(self, margin: float, most: float = np.inf) -> Measure:
         """For a quantity that lies between 0 and `most`."""
         value = self.value
         low = (value - np.hypot(self.low - value, margin)).clip(0)

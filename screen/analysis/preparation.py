@@ -36,7 +36,7 @@ class Prepared:
     wavelength: Array
     raw: Array
 
-    def mean(self) -> "Prepared | None":
+    def mean(self) -> Prepared | None:
         """The mean spectrum of the pixels that have data."""
         usable = np.isfinite(self.flux).all(axis=1)
         if not usable.any():
@@ -74,7 +74,7 @@ def prepare(observation: Observation, treatment: Treatment) -> Prepared | None:
         flux[part] = cleaned @ means
         errors[part] = np.sqrt(noise**2 @ means.power(2))
         raw_sum += np.nansum(raw, axis=0)
-    n_usable = max(np.isfinite(flux).all(axis=1).sum(), 1)
+    n_usable = max(int(np.isfinite(flux).all(axis=1).sum()), 1)
     return Prepared(bins, flux, errors, microns, raw_sum / n_usable)
 
 

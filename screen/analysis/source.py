@@ -30,7 +30,7 @@ class Source:
     pixels: Prepared | None
 
     @classmethod
-    def read(cls, spectrum: Any, options: dict[str, Any], absorption_too: bool = False) -> "Source":
+    def read(cls, spectrum: Any, options: dict[str, Any], absorption_too: bool = False) -> Source:
         """`options` are those of `read_observation`, and of `Treatment.of`."""
         reading = {name: value for name, value in options.items() if name in READING_OPTIONS}
         assumed = {name: value for name, value in options.items() if name not in reading}

@@ -34,7 +34,7 @@ class Treatment(Record):
     remove_gas_lines: bool = True
 
     @classmethod
-    def of(cls, field: Any = None, energy: Any = None, **options: Any) -> "Treatment":
+    def of(cls, field: Any = None, energy: Any = None, **options: Any) -> Treatment:
         """From a user's options, any of which may be a Quantity."""
         options = {name: value for name, value in options.items() if value is not None}
         for name in options.keys() & _UNITS.keys():

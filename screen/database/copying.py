@@ -21,7 +21,7 @@ class StoredRows(NamedTuple):
     lines: pl.DataFrame
 
     @classmethod
-    def read(cls, source: Reader, table: pl.DataFrame) -> "StoredRows":
+    def read(cls, source: Reader, table: pl.DataFrame) -> StoredRows:
         """`table` has ascending rows of `source`, in the form in which they are to be stored."""
         rows = table[ROW]
         lines = source.stored_lines(rows)
@@ -33,13 +33,13 @@ class StoredRows(NamedTuple):
         return cls(table, shares, totals, lines)
 
     @classmethod
-    def join(cls, parts: list["StoredRows"]) -> "StoredRows":
-        firsts = np.cumsum([0, *(len(part.table) for part in parts)]).tolist()
+    def join(cls, parts: list[StoredRows]) -> StoredRows:
+        firsts = np.cumsum([0, *(len(part.table) for part in parts[:-1])]).tolist()
         return cls(
             pl.concat((part.table for part in parts), rechunk=True),
             np.concatenate([part.shares for part in parts]),
             np.concatenate([part.totals for part in parts]),
-            pl.concat(map(cls._lines_from, parts, firsts), rechunk=True),
+            pl.concat(map(cls._lines_from, parts, firsts, strict=True), rechunk=True),
         )
 
     def write(self, folder: Folder, index: int, rows_per_shard: int) -> dict[str, str]:

@@ -30,7 +30,7 @@ class Folder:
     patience_seconds: float = 0.0
 
     @classmethod
-    def at(cls, location: str | Path) -> "Folder":
+    def at(cls, location: str | Path) -> Folder:
         text = str(location)
         if text.startswith(_S3):
             return cls(text.rstrip("/"))
@@ -48,7 +48,7 @@ class Folder:
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    def below(self, name: str) -> "Folder":
+    def below(self, name: str) -> Folder:
         return replace(self, root=self.path(name))
 
     def read(self, name: str) -> bytes:

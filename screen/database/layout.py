@@ -25,9 +25,9 @@ def read_manifest(folder: Folder) -> Manifest:
         values = json.loads(folder.read(MANIFEST))
         is_ours = values["format"] == FORMAT_NAME
         is_newer = values["format_version"] > FORMAT_VERSION
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{folder} is not a pahscreen database: it has no {MANIFEST}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         is_ours = False
     if not is_ours:
         raise InputError(f"{folder.path(MANIFEST)} is damaged, or is not pahscreen's")

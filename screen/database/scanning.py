@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,14 +13,13 @@ from screen.database.spectra_store import SpectraStore, scaled_totals
 from screen.support.allocation import count_cpus
 from screen.support.arrays import Array
 
-_Result = TypeVar("_Result")
 # Each thread holds a shard's spectra a few times over, so their number bounds the memory.
 _MAX_THREADS = 4
 
 
-def scan(
-    store: SpectraStore, rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], _Result]
-) -> Iterator[_Result]:
+def scan[Result](
+    store: SpectraStore, rows: pl.DataFrame, work: Callable[[pl.DataFrame, Array, Array], Result]
+) -> Iterator[Result]:
     """Call `work` with each shard's part of `rows`, its shares and its totals, in order.
 
     The shares are the stored integers, and the totals are scaled to make km/mol of them. `rows`
@@ -33,7 +31,7 @@ def scan(
     shard_starts = np.arange(0, numbers[-1] + 1, store.rows_per_shard)
     bounds = np.union1d(np.searchsorted(numbers, shard_starts), len(numbers))
 
-    def run(first: int, end: int) -> _Result:
+    def run(first: int, end: int) -> Result:
         shares, totals = store.ascending(numbers[first:end])
         return work(rows[first:end], shares, scaled_totals(totals))
 

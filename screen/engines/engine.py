@@ -103,13 +103,13 @@ class Engine(ABC):
             current = self.upgraded(arrays) if format_version == 1 else arrays
             weights = {name: torch.from_numpy(current[name]) for name in self.network.state_dict()}
             self.network.load_state_dict(weights)
-        except (KeyError, RuntimeError, ValueError):
+        except KeyError, RuntimeError, ValueError:
             raise InputError("the model's weights do not match its card") from None
 
     def move_to(self, device: torch.device) -> None:
         self.network.to(device)
 
-    def start_from(self, earlier: "Engine") -> None:
+    def start_from(self, earlier: Engine) -> None:
         """Copy an engine with fewer fragments or levels. New ones come last, and start at zero."""
         weights = self.network.state_dict()
         for name, value in earlier.network.state_dict().items():

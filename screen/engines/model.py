@@ -41,7 +41,7 @@ class Model:
         try:
             values = json.loads(path.read_bytes())
             newer = values["format_version"] > MODEL_FORMAT_VERSION
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{path} is not a model card") from None
         if newer:
             raise InputError(f"{folder} was made by a newer pahscreen: upgrade to use it")

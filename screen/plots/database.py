@@ -97,7 +97,7 @@ def _first_rows(database: Reader, selection: Selection, kind: str) -> pl.DataFra
 
 def _titles(rows: pl.DataFrame) -> list[str]:
     names = [row.get("user_name") or f"#{row['molecule_id']}" for row in rows.iter_rows(named=True)]
-    labels = map(formula_label, rows["formula"], rows["charge"])
+    labels = map(formula_label, rows["formula"], rows["charge"], strict=True)
     return [
         f"{label}  {literal(str(name)[:30])}" for label, name in zip(labels, names, strict=True)
     ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -40,12 +40,11 @@ _STYLE: Any = {
     "mathtext.default": "regular",
     "figure.constrained_layout.use": True,
 }
-_Arguments = ParamSpec("_Arguments")
 
 
-def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
+def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(draw)
-    def in_style(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Figure:
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Figure:
         with matplotlib.rc_context(_STYLE):
             return draw(*arguments, **options)
 

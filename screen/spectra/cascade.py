@@ -30,11 +30,11 @@ class Emitters(NamedTuple):
     is_ion: Array
 
     @classmethod
-    def of(cls, rows: Any) -> "Emitters":
+    def of(cls, rows: Any) -> Emitters:
         """From a table with EMITTER_COLUMNS."""
         return cls(*(rows[name].to_numpy() for name in cls._fields))
 
-    def take(self, rows: Array) -> "Emitters":
+    def take(self, rows: Array) -> Emitters:
         return Emitters(*(column[rows] for column in self))
 
     def photons(self, field: Field) -> Photons:
@@ -93,7 +93,7 @@ def emit_bins(
             scales = totals[part].T.astype(np.float32)[:, :, None]
             power = (np.stack([own[:, band] @ rates[:, band].T for band in BANDS]) * scales).sum(0)
             per_rate = _per_power(lost, power) * scales
-            in_bins = np.hstack(list(map(np.matmul, per_rate, wanted_rates)))
+            in_bins = np.hstack(list(map(np.matmul, per_rate, wanted_rates, strict=True)))
             in_bins *= own[:, only]
             emitted[part] = in_bins if onto is None else in_bins @ onto[only]
     return emitted

@@ -49,7 +49,7 @@ class Photons(NamedTuple):
         first, second = (np.take_along_axis(self.share_above, below + k, 1) for k in (0, 1))
         return first + (places - below) * (second - first)
 
-    def take(self, molecules: slice) -> "Photons":
+    def take(self, molecules: slice) -> Photons:
         return (
             self if self.share_above is None else Photons(self.top_ev, self.share_above[molecules])
         )
@@ -68,7 +68,7 @@ class Field:
         return self.name
 
     @classmethod
-    def of(cls, value: Any) -> "Field":
+    def of(cls, value: Any) -> Field:
         """From "8 eV", "17000 K", "isrf", a Quantity, or a number: eV up to 100, and else K."""
         if isinstance(value, Field):
             return value
@@ -96,13 +96,13 @@ class Field:
         return text in _INTERSTELLAR_NAMES or bool(_NUMBER_AND_UNIT.fullmatch(text))
 
     @classmethod
-    def of_photon(cls, energy_ev: float) -> "Field":
+    def of_photon(cls, energy_ev: float) -> Field:
         if not 0 < energy_ev <= MAX_ENERGY_EV:
             raise InputError(f"the photon energy must be above 0 and at most {MAX_ENERGY_EV:g} eV")
         return cls(f"{energy_ev:g} eV", energy_ev)
 
     @classmethod
-    def of_blackbody(cls, kelvin: float) -> "Field":
+    def of_blackbody(cls, kelvin: float) -> Field:
         if not _KELVIN_RANGE[0] <= kelvin <= _KELVIN_RANGE[1]:
             raise InputError(
                 "a blackbody field must have {:,.0f} to {:,.0f} K".format(*_KELVIN_RANGE)
@@ -110,7 +110,7 @@ class Field:
         return cls(f"{kelvin:g} K", None, _CENTRES**2 * _occupation(kelvin))
 
     @classmethod
-    def of_star(cls, name: str, microns: Array, flux_per_frequency: Array) -> "Field":
+    def of_star(cls, name: str, microns: Array, flux_per_frequency: Array) -> Field:
         """Wavelengths ascend. The flux is summed within each step, so lines may be narrow."""
         wavenumbers = 1e4 / microns[::-1]
         density = flux_per_frequency[::-1].clip(0) / wavenumbers

@@ -29,7 +29,7 @@ class Rendering:
     shift: float = 0.0
 
     @classmethod
-    def of(cls, field: Any = None, energy_ev: Any = None, **options: Any) -> "Rendering":
+    def of(cls, field: Any = None, energy_ev: Any = None, **options: Any) -> Rendering:
         """From a user's options, any of which may be a Quantity. None means the default."""
         options = {name: value for name, value in options.items() if value is not None}
         if not options.get("emission"):

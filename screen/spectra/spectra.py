@@ -46,7 +46,7 @@ ROW_ARRAYS = (
 def _molecule_column(name: str) -> Any:
     """An attribute with one entry a row. It is computed only if it is read."""
 
-    def read(spectra: "Spectra") -> Array:
+    def read(spectra: Spectra) -> Array:
         column = spectra.molecules[name]
         is_text = column.dtype.kind in "SO"
         return (column.astype("T") if is_text else column)[spectra.molecule_of_row]
@@ -140,7 +140,7 @@ class Spectra:
         """Bin centres, in cm⁻¹."""
         return CENTRES.copy()
 
-    def take(self, rows: Sequence[int] | Array) -> "Spectra":
+    def take(self, rows: Sequence[int] | Array) -> Spectra:
         """Return the rows with these indices, or those of a boolean mask."""
         indices = np.arange(len(self))[rows]
         return replace(

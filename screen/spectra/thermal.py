@@ -34,13 +34,13 @@ class Modes(NamedTuple):
     multiplicities: Array
 
     @classmethod
-    def of_lines(cls, wavenumbers: Array) -> "Modes":
+    def of_lines(cls, wavenumbers: Array) -> Modes:
         """From all modes, the dark ones included, of one molecule or of each row."""
         table = np.atleast_2d(wavenumbers)
         return cls(table, np.ones((1, table.shape[1]), table.dtype))
 
     @classmethod
-    def of_formulas(cls, n_heavy: Array, n_hydrogen: Array) -> "Modes":
+    def of_formulas(cls, n_heavy: Array, n_hydrogen: Array) -> Modes:
         """Typical modes for molecules whose own are not known."""
         fractions = (_DEBYE_NODES + 1) / 2
         per_atom = np.outer([1, 2], _DEBYE_WEIGHTS * fractions).ravel()

@@ -71,9 +71,10 @@ def options_of(parent: Skeletons, names: list[str]) -> tuple[Array, Array]:
 
     sites = {"CH": has(CARBON, 2, 1), "junction": has(CARBON, 3, 0)}
     sites["CH or N"] = sites["CH"] | has(NITROGEN, 2, 0)
-    kinds, places = np.nonzero(
+    is_possible: Array = np.array(
         [sites[CHANGES[name].site] & (name in names) for name in CHANGE_NAMES]
     )
+    kinds, places = is_possible.nonzero()
     return kinds, places
 
 

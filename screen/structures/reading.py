@@ -69,7 +69,7 @@ def parse_smiles(smiles: str) -> Chem.Mol:
         raise InputError("has an isotope label, and only the common isotopes are modelled")
     try:
         molecule.UpdatePropertyCache()
-    except (Chem.MolSanitizeException, RuntimeError):
+    except Chem.MolSanitizeException, RuntimeError:
         raise InputError("an atom has more bonds than its valence allows") from None
     return molecule
 

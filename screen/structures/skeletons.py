@@ -33,7 +33,7 @@ class Skeletons:
     atoms: Array
 
     @classmethod
-    def join(cls, parts: list["Skeletons"]) -> "Skeletons":
+    def join(cls, parts: list[Skeletons]) -> Skeletons:
         sizes = np.concatenate([part.sizes for part in parts])
         return cls(starts_of(sizes), np.concatenate([part.atoms for part in parts]))
 
@@ -49,11 +49,11 @@ class Skeletons:
     def max_size(self) -> int:
         return int(self.sizes.max(initial=1))
 
-    def between(self, first: int, end: int) -> "Skeletons":
+    def between(self, first: int, end: int) -> Skeletons:
         starts = self.starts[first : end + 1]
         return Skeletons(starts - starts[0], self.atoms[starts[0] : starts[-1]])
 
-    def take(self, indices: Array) -> "Skeletons":
+    def take(self, indices: Array) -> Skeletons:
         starts, positions = take_ranges(self.starts, indices)
         return Skeletons(starts, self.atoms.take(positions, axis=0))
 

@@ -16,7 +16,7 @@ class Vocabulary:
         _index(self.identifiers, self._table)
 
     @classmethod
-    def learn(cls, fingerprints: Counts, min_molecules: int) -> "Vocabulary":
+    def learn(cls, fingerprints: Counts, min_molecules: int) -> Vocabulary:
         """Keep the fragments that at least `min_molecules` of these molecules have."""
         identifiers, n_molecules = np.unique(fingerprints.features, return_counts=True)
         return cls(identifiers[n_molecules >= min_molecules])

@@ -6,23 +6,21 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def kernel(function: _Function, **options: Any) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first use, and keep the machine code on disk."""
     compiled = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
-        return cast(_Function, compiled(cache=True))
+        return cast(Function, compiled(cache=True))
     except RuntimeError:
         # Neither the install nor the home folder can be written to, as in many containers.
         numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        return cast(_Function, compiled(cache=bool(numba.config.CACHE_DIR)))  # type: ignore[attr-defined]
+        return cast(Function, compiled(cache=bool(numba.config.CACHE_DIR)))  # type: ignore[attr-defined]
 
 
 def _private_temporary_folder() -> str:
@@ -37,10 +35,10 @@ def _private_temporary_folder() -> str:
     return str(folder) if is_private and os.access(folder, os.W_OK) else ""
 
 
-def step(function: _Function) -> _Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel. Without a Python entry point of its own it compiles much sooner."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 @step

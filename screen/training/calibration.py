@@ -33,14 +33,14 @@ class Trial:
     errors: Array
 
     @classmethod
-    def of(cls, engine: Engine, held: References) -> "Trial":
+    def of(cls, engine: Engine, held: References) -> Trial:
         predicted = engine.predict(held.molecules, np.arange(len(held)), held.charges, held.levels)
         assert predicted.signs is not None
         errors = score(held, predicted.intensity, predicted.absolute)["emd_low"].to_numpy()
         return cls(held, predicted.intensity, predicted.signs, errors)
 
     @classmethod
-    def join(cls, trials: list["Trial"]) -> "Trial":
+    def join(cls, trials: list[Trial]) -> Trial:
         arrays = (
             np.concatenate([getattr(trial, name) for trial in trials])
             for name in ("intensity", "signs", "errors")

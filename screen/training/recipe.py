@@ -71,7 +71,7 @@ class Training(Record):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     device: Device = "auto"
 
-    def rotated(self, test_fold: int) -> "Training":
+    def rotated(self, test_fold: int) -> Training:
         """A 6:2:2 split by skeleton: the next fold validates, and the other three train."""
         validation, *folds = ((test_fold + step) % N_FOLDS for step in range(1, N_FOLDS))
         return self.model_copy(update={"folds": sorted(folds), "validation_fold": validation})

@@ -20,7 +20,7 @@ class Kind(StrEnum):
     OTHER = "of another type"
 
     @classmethod
-    def of(cls, dtype: pl.DataType) -> "Kind":
+    def of(cls, dtype: pl.DataType) -> Kind:
         if dtype.is_numeric():
             return cls.NUMBER
         plain = {pl.String: cls.TEXT, pl.Boolean: cls.CONDITION, pl.Null: cls.NULL}

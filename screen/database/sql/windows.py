@@ -23,7 +23,7 @@ class Window(NamedTuple):
     red_um: float
 
     @classmethod
-    def named(cls, name: str) -> "Window | None":
+    def named(cls, name: str) -> Window | None:
         """None for an ordinary column's name."""
         if not (found := _NAME.fullmatch(name)):
             return None

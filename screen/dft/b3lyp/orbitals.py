@@ -25,7 +25,7 @@ class Orbitals:
     spins: list[Spin]
 
     @classmethod
-    def of(cls, scf: Any) -> "Orbitals":
+    def of(cls, scf: Any) -> Orbitals:
         n_orbitals = np.shape(scf.mo_occ)[-1]
         coefficients = np.reshape(scf.mo_coeff, (-1, scf.mol.nao, n_orbitals))
         energies = np.reshape(scf.mo_energy, (-1, n_orbitals))

@@ -86,7 +86,7 @@ class State:
             hessian += repulsion.curvature() + self._one_electron_curvature()
         del repulsion
         functional_hessian, functional_focks = functional.frozen_terms(self.orbitals, self._grid)
-        focks = list(map(np.add, repulsion_focks, functional_focks))
+        focks = list(map(np.add, repulsion_focks, functional_focks, strict=True))
         relaxation = self._relaxation(focks, dipoles_only)
         # The dipole is minus the energy's derivative by the field.
         dipoles = self._frozen_dipole_derivatives() - relaxation[:-3, _FIELDS].reshape(-1, 3, 3)

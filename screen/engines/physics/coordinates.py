@@ -49,7 +49,7 @@ class Shape:
     pair_heights: Array
 
     @classmethod
-    def drawn(cls, frame: Framework, mirrored: Array | bool = False) -> "Shape":
+    def drawn(cls, frame: Framework, mirrored: Array | bool = False) -> Shape:
         return cls(frame.draw(mirrored), np.full(len(frame.pairs), chemistry.PAIR_HEIGHT))
 
     def along(self, ends: Array) -> Array:

@@ -141,6 +141,6 @@ def _xyz_to_smiles(atoms: str) -> str:
                 int(r[0]) if r[0].isdecimal() else table.GetAtomicNumber(r[0].title()) for r in rows
             ]
         coordinates = np.array([row[1:] for row in rows], float).reshape(len(rows), 3)
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         raise InputError("an atom's line is not an element and three coordinates") from None
     return smiles_from_geometry(np.array(numbers), coordinates)

@@ -45,7 +45,7 @@ class Observation:
         error: Any = None,
         wavelength_unit: str | None = None,
         flux_unit: str | None = None,
-    ) -> "Observation":
+    ) -> Observation:
         """From arrays or Quantities with the spectrum along axis 0, in any order.
 
         Plain arrays are in µm and Jy, unless a unit is named. Masked values are left out.
@@ -65,7 +65,7 @@ class Observation:
         return cls.of_columns(found)
 
     @classmethod
-    def of_columns(cls, found: Found) -> "Observation":
+    def of_columns(cls, found: Found) -> Observation:
         """The columns' arrays become the observation's own, so that a cube is never copied."""
         microns = units.to_micrometres(found.wavelength.values.astype(float), found.wavelength.unit)
         shape = found.flux.values.shape

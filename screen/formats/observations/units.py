@@ -42,7 +42,7 @@ def parse_unit(text: Any) -> units.UnitBase | None:
         warnings.simplefilter("ignore", units.UnitsWarning)
         try:
             unit = units.Unit(spelt)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
     return unit if isinstance(unit, units.UnitBase) and unit.bases else None
 

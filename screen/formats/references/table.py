@@ -123,7 +123,7 @@ class References:
         self.molecules = molecules
 
     @classmethod
-    def read(cls, paths: Iterable[Path]) -> "References":
+    def read(cls, paths: Iterable[Path]) -> References:
         """Take tables as they are, apart from failed calculations. `import` does the cleaning."""
         frame = pl.concat(read_table(path) for path in paths).filter(pl.col("problem").is_null())
         if frame["low"].filter(frame["wavenumbers"].is_not_null()).has_nulls():
@@ -138,25 +138,25 @@ class References:
         return cls(with_identity(frame.drop("problem"), molecules), molecules)
 
     @classmethod
-    def join(cls, parts: Sequence["References"]) -> "References":
+    def join(cls, parts: Sequence[References]) -> References:
         skeletons = Skeletons.join([part.molecules.skeletons for part in parts])
         return cls(pl.concat((part.frame for part in parts), how="diagonal"), Molecules(skeletons))
 
     def __len__(self) -> int:
         return len(self.frame)
 
-    def where(self, condition: pl.Expr | Array) -> "References":
+    def where(self, condition: pl.Expr | Array) -> References:
         rows = self.frame.with_row_index().filter(condition)["index"].to_numpy().astype(np.int64)
         return self.take(rows)
 
-    def take(self, rows: Array) -> "References":
+    def take(self, rows: Array) -> References:
         return References(self.frame[rows], self.molecules.take(rows))
 
-    def dft_spectra(self) -> "References":
+    def dft_spectra(self) -> References:
         """Without laboratory rows, and without calculations that stopped at dipole derivatives."""
         return self.where((pl.col("kind") == "dft") & pl.col("low").is_not_null())
 
-    def in_folds(self, folds: Sequence[int]) -> "References":
+    def in_folds(self, folds: Sequence[int]) -> References:
         return self.where(pl.col("fold").is_in(list(folds)))
 
     @property
