@@ -6,6 +6,7 @@ library, and each of its pixels with the molecules that those fits needed.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.cluster.vq import vq
@@ -16,12 +17,15 @@ from screen.analysis.estimate import estimate
 from screen.analysis.measures import Measures, measure
 from screen.analysis.preparation import Prepared
 from screen.analysis.source import Source
+from screen.support.allocation import count_cpus
 from screen.support.arrays import Array
 from screen.support.progress import Report
 
 _GROUPS = (6, 24)
 _PIXELS_PER_GROUP = 40
-_PIXELS_AT_ONCE = 4000
+# These two bound the memory.
+_PIXELS_AT_ONCE = 2000
+_MAX_THREADS = 4
 _SHAPE_POINTS = 32
 _REGROUPINGS = 10
 # A factor of e in the noise counts as much as this change of shape.
@@ -37,15 +41,23 @@ def cube_maps(
     levels = np.abs(pixels.flux[answered]).mean(axis=1, keepdims=True)
     flux = pixels.flux[answered] / levels
     noise = pixels.errors[answered] / levels
-    n_done = 0
-    for group in _groups(flux, noise):
-        report("pixels", n_done, len(answered))
+
+    def fit_group(group: Array) -> dict[str, Array]:
         typical = flux[group].mean(axis=0), np.median(noise[group], axis=0)
         found = estimate(draws, count, *typical, flux[group], noise[group])
         measures = measure(draws, found, noise[group], levels[group, 0] * source.flux_scale)
-        for name, values in _planes(measures, not source.is_too_narrow):
-            planes[name][answered[group]] = values
-        n_done += len(group)
+        return dict(_planes(measures, not source.is_too_narrow))
+
+    groups = list(_groups(flux, noise))
+    n_threads = min(count_cpus(), _MAX_THREADS)
+    n_done = 0
+    with ThreadPoolExecutor(n_threads) as threads:
+        fitted = threads.map(fit_group, groups, buffersize=n_threads)
+        for group, own_planes in zip(groups, fitted, strict=True):
+            report("pixels", n_done, len(answered))
+            for name, values in own_planes.items():
+                planes[name][answered[group]] = values
+            n_done += len(group)
     report("pixels", n_done, n_done)
     return {name: source.as_map(values) for name, values in planes.items()}
 

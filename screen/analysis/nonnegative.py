@@ -1,8 +1,8 @@
 """Non-negative least squares over many more columns than the answer will use."""
 
 import numpy as np
-from scipy.optimize import nnls
 
+from screen.analysis.pivoting import solve_from_guess
 from screen.support.arrays import Array
 
 _ADDED_IN_A_PASS = 24
@@ -30,13 +30,9 @@ def solve(columns: Array, target: Array) -> tuple[Array, Array]:
         if not len(helping):
             break
         active = np.append(active, helping[np.argsort(cosines[helping])[-_ADDED_IN_A_PASS:]])
-        weights, residual = solve_all(columns[active], target)
+        was_used = np.arange(len(active)) < len(weights)
+        weights = solve_from_guess(columns[active], target[None], was_used)[0]
+        residual = target - weights @ columns[active]
         active = active[weights > 0]
         weights = weights[weights > 0]
     return active, weights
-
-
-def solve_all(columns: Array, target: Array) -> tuple[Array, Array]:
-    """A weight for each of a few columns, and the residual."""
-    weights = nnls(columns.T, target, maxiter=50 * len(columns))[0]
-    return weights, target - weights @ columns

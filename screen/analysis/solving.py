@@ -9,6 +9,7 @@ from screen.analysis import nonnegative
 from screen.analysis.bins import Bins
 from screen.analysis.draws import CONTINUUM, N_PARTS, Draw, Draws
 from screen.analysis.dust import extinction
+from screen.analysis.pivoting import solve_from_guess
 from screen.support.arrays import Array
 
 # How well the model can follow a spectrum, over `_ERROR_REACH` cm⁻¹: to shares of the flux and of
@@ -92,9 +93,10 @@ class Problem:
         """For spectra like the start's, with the molecules that it needed."""
         beneath = np.arange(len(self._draw.rows), len(self._columns))
         components = np.union1d(solved.components, beneath)
-        basis, triangle = np.linalg.qr(self._columns[components].T.astype(float))
-        found = [nonnegative.solve_all(triangle.T, each)[0] for each in self._targets(flux) @ basis]
-        return self._solution(components, np.array(found))
+        is_likely = np.isin(components, solved.components)
+        is_likely[-1] = self._is_depth_fitted and solved.depths[0] > 0
+        found = solve_from_guess(self._columns[components], self._targets(flux), is_likely)
+        return self._solution(components, found)
 
     def curves(self, solution: Solution) -> Array:
         """Spectra × N_PARTS × bins."""

@@ -16,7 +16,7 @@ from benchmarks.observations import SOURCES, cube_correlation, described
 from benchmarks.papers.diagnostics import reproduce_diagnostics
 from schemas.errors import InputError
 from screen import Observation
-from screen.analysis import database_library, nonnegative
+from screen.analysis import database_library, nonnegative, pivoting
 from tests.helpers import CORONENE
 
 MICRONS = np.linspace(5.2, 14.6, 3000)
@@ -196,6 +196,22 @@ def test_the_search_fits_as_well_as_scipys_nnls(seed, n_columns):
     members, weights = nonnegative.solve(columns.astype(np.float32), target)
     left = np.linalg.norm(target - weights @ columns[members])
     assert left == pytest.approx(nnls(columns.T, target)[1], rel=1e-4)
+
+
+@pytest.mark.parametrize("gives_up", [False, True])
+@pytest.mark.parametrize(("n_columns", "n_bins"), [(25, 60), (60, 25)])
+def test_any_guess_leads_to_scipys_nnls(n_columns, n_bins, gives_up, monkeypatch):
+    random = np.random.default_rng(n_bins)
+    columns = random.exponential(1, (n_columns, n_bins))
+    columns[1] = columns[0]
+    columns /= np.linalg.norm(columns, axis=1, keepdims=True)
+    targets = random.normal(1, 1, (30, n_bins))
+    if gives_up:
+        monkeypatch.setattr(pivoting, "_switch_columns", lambda *_: None)
+    weights = pivoting.solve_from_guess(columns, targets, random.random(n_columns) < 0.3)
+    assert weights.min() >= 0
+    left = np.linalg.norm(targets - weights @ columns, axis=1)
+    np.testing.assert_allclose(left, [nnls(columns.T, each)[1] for each in targets], rtol=1e-5)
 
 
 def test_a_large_database_is_searched_beyond_its_sample(sampled, monkeypatch):
