@@ -7,7 +7,6 @@ from enum import Enum, auto
 from typing import Any
 
 import numpy as np
-from astropy.nddata import bitfield_to_boolean_mask
 
 from schemas.errors import InputError
 from screen.formats.observations.units import is_spectral, parse_unit, to_micrometres
@@ -105,8 +104,7 @@ def choose_columns(source: object, columns: Sequence[Column], choice: Choice) ->
 def is_masked(name: str, values: Array) -> Array:
     """A DQ array holds JWST's flags. In a mask, as in astropy, anything but 0 is bad."""
     flags = np.nan_to_num(values).astype(np.int64)
-    ignored = ~_UNUSABLE_FLAGS if name.lower() == "dq" else 0
-    return bitfield_to_boolean_mask(flags, ignore_flags=ignored)
+    return (flags & _UNUSABLE_FLAGS if name.lower() == "dq" else flags) != 0
 
 
 def table_columns(table: Any) -> list[Column]:

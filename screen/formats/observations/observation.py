@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from astropy.nddata import NDUncertainty, StdDevUncertainty
 
 from schemas.errors import InputError
 from screen.formats.observations import units
@@ -50,6 +49,8 @@ class Observation:
 
         Plain arrays are in µm and Jy, unless a unit is named. Masked values are left out.
         """
+        from astropy.nddata import NDUncertainty, StdDevUncertainty
+
         if isinstance(error, NDUncertainty):
             deviations = error.represent_as(StdDevUncertainty)
             errors: Column | None = Column(
