@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -36,8 +35,7 @@ def scan[Result](
         return work(rows[first:end], shares, scaled_totals(totals))
 
     n_threads = min(count_cpus(), _MAX_THREADS)
-    spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+    firsts, ends = bounds[:-1].tolist(), bounds[1:].tolist()
     # The library's own threads would only compete with ours.
     with ThreadPoolExecutor(n_threads) as threads, threadpool_limits(1, "blas"):
-        while wave := list(islice(spans, 16 * n_threads)):
-            yield from threads.map(run, *zip(*wave, strict=True))
+        yield from threads.map(run, firsts, ends, buffersize=16 * n_threads)

@@ -17,6 +17,8 @@ SHARE_SCALE = 65535
 # Reading one spectrum decompresses one chunk. A shard is one file, of whole chunks.
 _ROWS_PER_CHUNK = 2048
 _ROWS_PER_CHECK = 32
+# Zarr's default pipeline schedules every chunk on one event loop, so threads gain nothing.
+_FAST_READING = {"codec_pipeline.path": "zarr.core.codec_pipeline.FusedCodecPipeline"}
 
 
 def quantise(shares: Array) -> Array:
@@ -97,8 +99,9 @@ class SpectraStore:
     def __init__(self, folder: Folder) -> None:
         self._damaged = InputError(f"spectra in {folder} are missing or damaged: run `verify`")
         try:
-            self._shares = zarr.open_array(folder.path(f"{SPECTRA}/shares"), mode="r")
-            self._totals = zarr.open_array(folder.path(f"{SPECTRA}/totals"), mode="r")
+            with zarr.config.set(_FAST_READING):
+                self._shares = zarr.open_array(folder.path(f"{SPECTRA}/shares"), mode="r")
+                self._totals = zarr.open_array(folder.path(f"{SPECTRA}/totals"), mode="r")
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise self._damaged from error
         self.rows_per_shard = self._totals.chunks[0]
