@@ -79,10 +79,9 @@ def molecule_table(molecules: Molecules, names: Iterable[str] = MOLECULE_COLUMNS
     columns = []
     for name in names:
         values = np.ascontiguousarray(molecules[name])
-        is_unknown = values == b"" if values.dtype.kind == "S" else np.isnan(values)
-        columns.append(
-            pl.Series(name, pa.array(values, mask=is_unknown)).cast(MOLECULE_COLUMNS[name])
-        )
+        # Arrow's conversion from NumPy would import pandas into every worker.
+        column = pl.Series(name, values, nan_to_null=True).cast(MOLECULE_COLUMNS[name])
+        columns.append(column.replace("", None) if values.dtype.kind == "S" else column)
     return pl.DataFrame(columns)
 
 
@@ -112,8 +111,11 @@ def line_table(spectra: Spectra, spectrum_rows: pl.Series) -> pl.DataFrame:
     rows = np.flatnonzero(spectra.has_lines)
     own = [lines[row] for row in rows]
     starts = starts_of(np.array([len(wavenumbers) for wavenumbers, _ in own], np.int64))
+    offsets = pl.Series(starts).to_arrow()
     lists = (
-        pl.Series(pa.LargeListArray.from_arrays(starts, np.concatenate(parts)))
+        pl.Series(
+            pa.LargeListArray.from_arrays(offsets, pl.Series(np.concatenate(parts)).to_arrow())
+        )
         for parts in zip(NO_LINES, *own, strict=True)
     )
     columns = dict(zip(LINE_COLUMNS, (spectrum_rows.gather(rows), *lists), strict=True))
