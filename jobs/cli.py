@@ -83,11 +83,17 @@ for name in _COMMANDS:
     app.command(name, cls=_Command)(with_groups_spelt_out(module.command))
 
 
+def _skip_last_collection() -> None:
+    # Training makes torch import Triton, which reports every object that is not freed as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Importing torch makes millions of objects, and scanning them for cycles, as it goes and
     # again at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # In an ASCII locale, a name with an accent is shown by its escape, and stops nothing.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
