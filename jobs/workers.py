@@ -17,7 +17,7 @@ from screen.pipeline.survey import Surveyed
 if TYPE_CHECKING:
     from actors.pool import Pool
 
-_WORKER_BYTES = 600 << 20
+_WORKER_BYTES = 700 << 20
 # Starting and stopping a cluster takes about as long as this much work.
 _QUICK_SECONDS = 6.0
 
