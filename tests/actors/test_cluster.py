@@ -81,6 +81,7 @@ def test_ray_job_submit_with_the_only_gpu_given_to_the_driver(cluster, tmp_path)
     assert json.loads(run_command("info", tmp_path / "db", "--json").stdout)["n_molecules"] == 12
 
 
+@pytest.mark.lengthy
 def test_a_node_that_cannot_see_the_folder(cluster, tmp_path):
     needs_namespace("-m")
     node = cluster.add_node(

@@ -39,6 +39,7 @@ def test_an_awkward_machine_gives_the_same_database(undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
+@pytest.mark.lengthy
 def test_one_cpu_and_a_sample_that_does_not_depend_on_workers(tmp_path):
     job = ("run", "--sample", 5000, "--carbons", "20:60", "--charges", 0, "--out")
     run_command(*job, tmp_path / "a", check=True, preexec_fn=lambda: os.sched_setaffinity(0, {0}))
@@ -129,6 +130,7 @@ def test_a_full_disk(undisturbed, tmp_path):
     assert file_digests(tmp_path / "db") == undisturbed
 
 
+@pytest.mark.lengthy
 def test_a_shard_that_keeps_failing_stops_the_job_with_its_cause(launcher, tmp_path):
     job = launcher.pahscreen(*JOB, "--out", tmp_path / "db")
     wait_until((tmp_path / "db/manifest.json").exists)
@@ -164,6 +166,7 @@ def test_the_gpu_layout_on_a_cpu(benzenoids, tmp_path):
     assert emd(ours, plain).max() < 0.05
 
 
+@pytest.mark.lengthy
 def test_dft_side_by_side_and_resumed(tmp_path):
     out = tmp_path / "dft.parquet"
     run_command("dft", "O", "--charges", "0,1", "--out", out, check=True)

@@ -42,6 +42,7 @@ def test_energy_gradient_and_hessian_equal_pyscfs(smiles, charge, level):
     np.testing.assert_allclose(ours.sum(axis=0), 0, atol=2e-4)
 
 
+@pytest.mark.slow
 def test_dipole_derivatives_equal_finite_differences_of_the_dipole(monkeypatch):
     molecule = bent("O", 1, "b3lyp/4-31g")
     state = State(molecule)

@@ -43,6 +43,7 @@ def test_water_at_6_31g_star_has_the_published_lines_and_stores_its_hessian():
     np.testing.assert_allclose(row["wavenumbers"] / harmonic, [0.9691, 0.9597, 0.9597])
 
 
+@pytest.mark.slow
 def test_the_lower_of_two_spin_states_is_kept():
     row = compute.compute(task("[CH2]", dipoles_only=True))
     assert (row["multiplicities_tried"], row["multiplicity"]) == ([1, 3], 3)

@@ -48,6 +48,7 @@ def test_a_small_range_gives_all_that_exist_and_says_when_that_is_too_few(tmp_pa
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_size_that_no_molecule_has(tmp_path):
     with pytest.raises(InputError, match="only 0 distinct"):
         screen_in_process(tmp_path / "a", sample=1, carbons="11:12")

@@ -93,6 +93,7 @@ def test_the_whole_recipe_resumes_to_the_same_model(table, tmp_path, monkeypatch
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_going_on_from_the_shipped_weights_keeps_what_they_know(table, tmp_path):
     pl.read_parquet(table).filter(charge=0).head(6).write_parquet(tmp_path / "few.parquet")
     with pytest.raises(InputError, match="too few"):
